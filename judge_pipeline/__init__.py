@@ -1,0 +1,1 @@
+"""Grade LLM outputs with an LLM judge, resumably, and gate CI on the result."""

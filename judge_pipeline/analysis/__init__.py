@@ -1,0 +1,1 @@
+"""Summaries, comparisons and audits, as pure functions of stored runs."""

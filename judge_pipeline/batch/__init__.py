@@ -1,0 +1,1 @@
+"""A run from launch to finish: pacing, retries, checkpoint, reuse and budget."""

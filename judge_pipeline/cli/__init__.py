@@ -1,0 +1,1 @@
+"""The llm-judge command: parse, call, print."""

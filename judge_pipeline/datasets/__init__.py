@@ -1,0 +1,1 @@
+"""Readers, column mapping, validation, fingerprints, sampling and the bundled samples."""

@@ -1,0 +1,1 @@
+"""Dagster wiring: assets, checks, jobs, the sensor, the schedule and the I/O manager."""

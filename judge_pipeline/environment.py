@@ -1,0 +1,47 @@
+"""The one place that reads the environment and `.env`."""
+
+import os
+
+from dotenv import dotenv_values
+from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, SecretStr, ValidationError
+
+from judge_pipeline.errors import UserError
+
+PREFIX = "JUDGE_"
+
+
+class Environment(BaseModel):
+    """Each field is the variable `JUDGE_<FIELD>`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    provider: str | None = None
+    model: str | None = None
+    openai_base_url: SecretStr | None = None
+    openai_model: str | None = None
+    openai_api_key: SecretStr | None = None
+    db_path: SecretStr = SecretStr(".llm_judge/experiments.db")
+    db_patience: PositiveFloat = 60
+    max_dataset_bytes: PositiveInt = 1_000_000_000
+    max_dataset_rows: PositiveInt = 1_000_000
+    watch_dir: str | None = None
+    watch_settle: PositiveFloat = 10
+    broker_url: SecretStr | None = None
+
+
+def variables() -> dict[str, str]:
+    """The process environment over `.env` of the working directory, stripped, without empty values."""
+    try:
+        saved = dotenv_values(".env", encoding="utf-8-sig")
+    except (OSError, UnicodeDecodeError):
+        raise UserError("Cannot read .env. Check its permissions, and save it as UTF-8.") from None
+    return {name: value.strip() for name, value in {**saved, **os.environ}.items() if value and value.strip()}
+
+
+def environment() -> Environment:
+    ours = {name.removeprefix(PREFIX).lower(): value for name, value in variables().items() if name.startswith(PREFIX)}
+    try:
+        return Environment.model_validate(ours)
+    except ValidationError as error:
+        problems = (f"{PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}." for problem in error.errors())
+        raise UserError(" ".join(problems)) from None

@@ -1,0 +1,1 @@
+"""Criteria, prompts, reply parsing, scoring and providers."""

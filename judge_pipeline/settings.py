@@ -1,0 +1,135 @@
+"""One settings model. Its field names are the CLI flags, the keys of `judge.yaml` and the Dagster run config."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from judge_pipeline.errors import UserError
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate what a user typed. A null value means that the setting was left out."""
+        try:
+            return cls.model_validate({name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            raise UserError("\n".join(cls._explain(problem) for problem in error.errors())) from None
+
+    @classmethod
+    def _explain(cls, problem: Mapping[str, Any]) -> str:
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(name, cls.model_fields, n=1)
+            return f"Unknown setting '{name}'." + (f" Did you mean '{close[0]}'?" if close else "")
+        message = str(problem["msg"]).removeprefix("Value error, ")
+        return f"Setting '{name}': {message}." if name else f"{message}."
+
+
+class CriterionOptions(Options):
+    """A built-in criterion by name, perhaps with another weight, or a new one with a description."""
+
+    name: str = Field(min_length=1, max_length=60)
+    description: str | None = None
+    weight: float = Field(1, gt=0)
+    scale: tuple[int, int] | None = None
+    anchors: dict[int, str] | None = None
+
+
+class DatasetOptions(Options):
+    column: dict[str, str] = Field({}, description="Which column fills a role, such as output=chatgpt_response.")
+    kind: Literal["pairwise", "pointwise", "reference"] | None = Field(
+        None, description="The kind of dataset. Default: inferred from the columns."
+    )
+    encoding: str | None = Field(None, description="The file's text encoding, such as cp1252. Default: UTF-8.")
+    skip_invalid: bool = Field(False, description="Leave invalid rows unjudged, and judge the rest.")
+    sample: int | None = Field(None, gt=0, description="Judge only this many rows, picked by a hash of their identity.")
+    seed: int = Field(0, ge=0, description="Seed for sampling and for the order of an early-stopping run.")
+
+    @field_validator("column", mode="before")
+    @classmethod
+    def _split_pairs(cls, value: Any) -> Any:
+        if not isinstance(value, list | str):
+            return value
+        pairs = [str(pair).split("=", 1) for pair in ([value] if isinstance(value, str) else value)]
+        if any(len(pair) != 2 for pair in pairs):
+            raise ValueError("write it as ROLE=NAME, such as output=chatgpt_response")
+        return dict(pairs)
+
+
+class JudgeOptions(Options):
+    provider: str | None = Field(
+        None, description="mock, openai_compatible, or a litellm provider such as openai. Default: JUDGE_PROVIDER."
+    )
+    model: str | None = Field(None, description="The judge model. Default: JUDGE_MODEL.")
+    criteria: list[CriterionOptions] = Field(
+        [], description="Criteria to score. Default: Helpfulness; with a reference, Correctness and Completeness."
+    )
+    instructions: str = Field("", description="Further guidance for the judge.")
+    mitigate_bias: bool = Field(False, description="Judge each pair in both orders and average (two calls a row).")
+    temperature: float = Field(0, ge=0, le=2, description="The judge's sampling temperature.")
+    max_tokens: int | None = Field(None, gt=0, description="Room for each reply. Default: 1024, plus 256 a criterion.")
+
+    @field_validator("criteria", mode="before")
+    @classmethod
+    def _expand_names(cls, value: Any) -> Any:
+        expanded: list[Any] = []
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, str):
+                expanded += [{"name": name.strip()} for name in item.split(",") if name.strip()]
+            else:
+                expanded.append(item)
+        return expanded
+
+
+class GateOptions(Options):
+    fail_on_regression: bool = Field(False, description="Fail on a regression, and when the gate cannot tell.")
+    min_effect: float = Field(0, ge=0, le=1, description="The smallest change, on the 0 to 1 scale, that counts.")
+    min_coverage: float = Field(0.98, ge=0, le=1, description="The share of the baseline's rows that must pair.")
+    subject: str | None = Field(None, description="In pairwise runs, the side under test: A, B or a model name.")
+    allow_incomparable: bool = Field(False, description="Gate even on runs that were judged differently.")
+    junit: str | None = Field(None, description="Write the verdict to this JUnit XML file.")
+
+
+class LabelOptions(Options):
+    labels: str | None = Field(None, description="A file of people's labels to audit the judge against.")
+    label_column: str = Field("label", description="The column that holds the labels.")
+    label_values: str | None = Field(None, description="What each label means, such as 1=A,2=B,0=tie.")
+
+
+class RunOptions(Options):
+    input: str | None = Field(None, description="A dataset file, or the name of a bundled sample such as rag.")
+    output: str | None = Field(None, description="Write one result row per input row to this CSV, JSON or JSONL file.")
+    resume: bool = Field(False, description="Continue from the output's checkpoint. Dagster launches always do.")
+    experiment: str | None = Field(None, max_length=200, description="Record the run under this experiment.")
+    run_name: str | None = Field(None, max_length=200, description="A name for the run. Default: the file's name.")
+    workers: int | None = Field(None, gt=0, le=4096, description="Requests in flight. Default: adapts, up to 256.")
+    shards: int = Field(1, gt=0, le=256, description="Split the judging into this many steps, for Celery workers.")
+    timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")
+    max_attempts: int = Field(8, gt=0, description="Tries for a request that meets transient errors.")
+    no_reuse: bool = Field(False, description="Judge afresh, as a new run, even where a judgment is stored.")
+    dry_run: bool = Field(False, description="Make no call: print the rows to judge, and estimated tokens and cost.")
+    max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars.")
+    input_price: float | None = Field(None, ge=0, description="US dollars per million prompt tokens.")
+    output_price: float | None = Field(None, ge=0, description="US dollars per million reply tokens.")
+    baseline: str | None = Field(None, description="Compare with this run: an id, experiment/run-name, or pinned.")
+    early_stop: bool = Field(False, description="With a baseline, stop once the gate's outcome is settled.")
+    report: str | None = Field(None, description="Write a report to this .md or .html file.")
+
+
+class Settings(LabelOptions, GateOptions, DatasetOptions, JudgeOptions, RunOptions):
+    """Everything about one run. It holds no secret, so it can be stored and shown."""
+
+    @model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if (self.input_price is None) != (self.output_price is None):
+            raise ValueError("Set both input_price and output_price, or neither")
+        if self.early_stop and self.shards > 1:
+            raise ValueError("early_stop looks at the rows in one order, so it needs shards: 1")
+        return self

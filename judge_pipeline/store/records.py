@@ -1,0 +1,88 @@
+"""A stored run, as the layers above the store see it."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.judges.spec import JudgeSpec
+from judge_pipeline.settings import Settings
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SKIPPED = "skipped"
+PENDING = "pending"
+
+
+class Status(StrEnum):
+    RUNNING = "running"
+    """Launched and not finished. A killed run stays so until it is resumed."""
+    COMPLETE = "complete"
+    INCOMPLETE = "incomplete"
+    STOPPED_EARLY = "stopped_early"
+    INVALID = "invalid"
+
+
+@dataclass(frozen=True)
+class Run:
+    id: str
+    experiment: str | None
+    name: str
+    status: Status
+    created_at: datetime
+    kind: Kind
+    fingerprint: str
+    columns: dict[str, str]
+    """Role to source column. Without an `id` role, ids are row indexes."""
+    rows: int
+    settings: Settings
+    """As last launched, with `input` made absolute."""
+    judge: JudgeSpec
+    versions: dict[str, str]
+    git_commit: str | None = None
+    sent: dict[str, Any] = field(default_factory=dict)
+    """The request parameters that the provider accepted."""
+    reported_models: tuple[str, ...] = ()
+    """The model names in the provider's replies."""
+    ok: int = 0
+    failed: int = 0
+    score: float | None = None
+    """The mean overall score; for a pairwise run, side A's win rate."""
+    regressed: bool = False
+
+
+@dataclass(frozen=True)
+class JudgedRun:
+    """A run and its rows: one per selected input row, judged or not, in input order, on a default index.
+
+    `{side}` is each of `run.kind.sides`, and `{key}` each criterion's key. Scores are NaN unless `ok`.
+
+    | column | holds |
+    |---|---|
+    | `position` | the row's index in the file |
+    | `id`, `category`, `model{side}` | text; empty where the file has none |
+    | `task_hash`, `output_hash{side}` | int64 |
+    | `length{side}` | characters in the output |
+    | `ok` | whether the row has a judgment |
+    | `cause` | empty if `ok`; else `skipped`, `pending` or the kind of failure |
+    | `overall_score{side}` | 0 to 1 |
+    | `{key}_score{side}` | on the criterion's own scale |
+    | `overall_winner` | pairwise: `A`, `B` or `tie`; empty unless `ok` |
+    | `reused` | the judgment was copied from another run or an identical row |
+
+    Except when loaded for a comparison alone:
+
+    | column | holds |
+    |---|---|
+    | `error`, `warnings` | text |
+    | `calls`, `input_tokens`, `output_tokens`, `cost` | what this run spent on the row; `cost` is NaN if unknown |
+    | `winner_original`, `winner_swapped` | pairwise: the verdict in each order, in the file's A and B; else empty |
+    | `token_f1`, `exact_match`, `unsupported_count` | reference: floats |
+
+    Only when loaded with explanations: `{key}_explanation`, and for references `unsupported_claims`, a list.
+    """
+
+    run: Run
+    rows: "pd.DataFrame"
