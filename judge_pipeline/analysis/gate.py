@@ -1,0 +1,30 @@
+"""Whether a comparison lets a change ship. Without evidence it does not."""
+
+from dataclasses import dataclass
+
+from judge_pipeline.analysis.findings import Comparison, Verdict
+from judge_pipeline.errors import ExitCode
+from judge_pipeline.settings import GateOptions
+
+
+@dataclass(frozen=True)
+class Gate:
+    exit_code: ExitCode
+    """What `--fail-on-regression` exits with."""
+    reason: str
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code is ExitCode.OK
+
+
+def gate(comparison: Comparison, options: GateOptions) -> Gate:
+    """Comparability comes first: a drop under another judge is no evidence about the outputs."""
+    if not comparison.comparable and not options.allow_incomparable:
+        return Gate(
+            ExitCode.INCOMPLETE,
+            f"The runs are not directly comparable, since they differ in {'; '.join(comparison.differences)}: "
+            "judge both the same way, or pass --allow-incomparable.",
+        )
+    codes = {Verdict.REGRESSION: ExitCode.REGRESSION, Verdict.INSUFFICIENT_DATA: ExitCode.INCOMPLETE}
+    return Gate(codes.get(comparison.verdict, ExitCode.OK), comparison.reason)
