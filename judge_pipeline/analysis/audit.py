@@ -9,7 +9,7 @@ from judge_pipeline.analysis.concordance import PASS_FAIL, PASS_MARK, Confusion,
 from judge_pipeline.analysis.correction import Corrected, correct
 from judge_pipeline.analysis.entrants import POINTS, entrants, outcomes, points
 from judge_pipeline.analysis.intervals import Estimate, Floats, as_json, mean
-from judge_pipeline.analysis.label_join import join
+from judge_pipeline.analysis.label_join import Joined, join
 from judge_pipeline.analysis.label_values import LabelType
 from judge_pipeline.analysis.labels import Labels
 from judge_pipeline.errors import UserError
@@ -60,7 +60,7 @@ class Audit:
     unjudged: int
     """Labelled rows that have no judgment."""
     unmatched: int
-    """Labels for rows that the run does not hold."""
+    """Labels for rows, or text, that the run does not hold."""
     accuracy: Estimate | None
     """Of the run's final verdicts. Like `kappa` and `confusion`, None for numeric labels."""
     kappa: Estimate | None
@@ -93,7 +93,8 @@ class Audit:
 
 def audit(judged: JudgedRun, labels: Labels) -> Audit:
     """`judged` is loaded with explanations."""
-    given, unmatched = join(judged, labels)
+    joined = join(judged, labels)
+    given = joined.values
     ok, tasks = judged.rows["ok"].to_numpy(bool), judged.rows["task_hash"].to_numpy()
     known = ok & ~np.isnan(given)
     if not known.any():
@@ -110,7 +111,7 @@ def audit(judged: JudgedRun, labels: Labels) -> Audit:
         rows=len(ok),
         labelled=len(people),
         unjudged=unjudged,
-        unmatched=unmatched,
+        unmatched=joined.unmatched,
         accuracy=mean(people == judge, shared) if classes else None,
         kappa=kappa(people, judge, shared) if classes else None,
         confusion=confusion(people, judge, classes) if classes else None,
@@ -119,7 +120,7 @@ def audit(judged: JudgedRun, labels: Labels) -> Audit:
         by_order=_by_order(judged, np.where(known, given, np.nan)) if pairwise else None,
         corrected=correct(MEASURES[labels.type], given, verdicts, results, tasks, entrants(judged)),
         disagreements=_disagreements(judged, np.flatnonzero(known), people, judge, classes),
-        warnings=_warnings(known[ok], results[ok], tasks[ok], unjudged, unmatched),
+        warnings=_warnings(known[ok], results[ok], tasks[ok], unjudged, joined),
     )
 
 
@@ -128,12 +129,8 @@ def _by_order(judged: JudgedRun, given: Floats) -> ByOrder | None:
     both = ~np.isnan(given + original + swapped)
     if not both.any():
         return None
-    given, original, swapped, tasks = (
-        given[both],
-        original[both],
-        swapped[both],
-        judged.rows["task_hash"].to_numpy()[both],
-    )
+    tasks = judged.rows["task_hash"].to_numpy()[both]
+    given, original, swapped = given[both], original[both], swapped[both]
     right = np.stack([original == given, swapped == given])
     return ByOrder(
         accuracy_original=mean(right[0], tasks),
@@ -180,9 +177,11 @@ def _rank_span(values: Floats) -> tuple[np.ndarray, np.ndarray]:
     return np.searchsorted(ordered, values), np.searchsorted(ordered, values, side="right") - 1
 
 
-def _warnings(known: np.ndarray, results: Floats, tasks: np.ndarray, unjudged: int, unmatched: int) -> tuple[str, ...]:
+def _warnings(known: np.ndarray, results: Floats, tasks: np.ndarray, unjudged: int, joined: Joined) -> tuple[str, ...]:
     found = []
-    if unmatched:
+    if joined.changed:
+        found.append(f"Labels for other text than was judged under their id are left out: {joined.changed:,}.")
+    if unmatched := joined.unmatched - joined.changed:
         found.append(f"Labels that match no row of the run are left out: {unmatched:,}.")
     if unjudged:
         found.append(f"Labelled rows without a judgment are left out: {unjudged:,}.")

@@ -54,7 +54,7 @@ def spearman(first: Floats, second: Floats, tasks: np.ndarray) -> Estimate | Non
     if count < 2 or not all(np.ptp(each) for each in ranks):
         return None
     x, y = ((each - each.mean()) / each.std() for each in ranks)
-    value = float(np.clip(np.mean(x * y), -1, 1))
+    value = round(float(np.mean(x * y)), 12)
     robust, effective = standard_error(x * y - value * (x**2 + y**2) / 2, tasks)
     if effective <= 3:
         return Estimate(value, (-1.0, 1.0), count)

@@ -42,9 +42,7 @@ def correct(measure: str, labels: Floats, raw: Floats, scores: Floats, tasks: np
 
     `raw` is the judge's own answer to the question that people answered, and `scores` is what predicts theirs.
     """
-    low, high = min(float(np.nanmin(labels)), 0), max(float(np.nanmax(labels)), 1)
-    if low == 0 and high > 1:
-        low = min(float(np.nanmin(labels)), 1)
+    low, high = _scale(labels)
 
     def of(columns: list[Floats], tasks: np.ndarray) -> Corrected:
         people, verdicts, predictions = columns
@@ -62,6 +60,12 @@ def correct(measure: str, labels: Floats, raw: Floats, scores: Floats, tasks: np
         own = np.flatnonzero(codes == code)
         models[field.names[code]] = of([column[own] for column in sides], side_tasks[own])
     return replace(of([column[ok] for column in columns], tasks[ok]), models=models)
+
+
+def _scale(labels: Floats) -> tuple[float, float]:
+    """0 to 1 if the labels fit it. Otherwise as far as they reach, and down to 1, where rating scales start."""
+    lowest, highest = float(np.nanmin(labels)), float(np.nanmax(labels))
+    return (min(lowest, 1), highest) if highest > 1 else (min(lowest, 0), 1)
 
 
 def _estimate(labels: Floats, predictions: Floats, tasks: np.ndarray) -> Estimate:

@@ -132,6 +132,5 @@ def _resampled_gradients(sides: Codes, points: Floats, tasks: np.ndarray, streng
     clusters = Clusters(np.tile(codes, 2), sides.ravel(), size)
     pulls = (for_a - for_b).reshape(size, count)
     unseen = clusters.counts / clusters.tasks
-    return pulls @ random.standard_normal((count, RESAMPLES)) + unseen[:, None] * random.standard_normal(
-        (size, RESAMPLES)
-    )
+    weights = random.standard_normal((count + size, RESAMPLES))
+    return pulls @ weights[:count] + unseen[:, None] * weights[count:]
