@@ -1,0 +1,101 @@
+"""The records of a file in any format, within the limits on size."""
+
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import cast
+
+from judge_pipeline.datasets.formats.source import Record, Source, Unreadable
+from judge_pipeline.datasets.names import normalise
+from judge_pipeline.datasets.text import MAX_DEPTH, as_text, storable
+from judge_pipeline.environment import environment
+from judge_pipeline.errors import UserError
+
+__all__ = ["SUFFIXES", "Record", "explained", "line_word", "normalise", "raw_records", "read_records"]
+
+# Readers are imported on first use, since most bring a library of their own.
+_READERS = {
+    **dict.fromkeys((".csv", ".tsv"), "delimited"),
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json_file"),
+    **dict.fromkeys((".yaml", ".yml"), "yaml_file"),
+    ".xlsx": "spreadsheet",
+    ".parquet": "parquet",
+}
+SUFFIXES = tuple(_READERS)
+
+
+def read_records(path: str, encoding: str | None = None) -> Iterator[Record]:
+    """Each record, with every value as the text that was typed. One that cannot be read is an error."""
+    with explained(path, encoding):
+        for record in raw_records(path, encoding):
+            if record.problem:
+                raise Unreadable(f"On line {record.line}: {record.problem}.")
+            yield Record(record.line, {storable(name): as_text(value) for name, value in record.fields.items()})
+
+
+def raw_records(path: str, encoding: str | None) -> Iterator[Record]:
+    """Each record as parsed, lists and broken records included. Read it inside `explained`."""
+    limits = environment()
+    file = _locate(path)
+    status = file.stat()
+    if stat.S_ISDIR(status.st_mode):
+        raise Unreadable("It is a folder. Name a file in it.")
+    if file.suffix.lower() not in _READERS:
+        raise Unreadable(f"Its name must end in one of {', '.join(SUFFIXES)}. Rename it, or save it as one of them.")
+    if status.st_size > limits.max_dataset_bytes:
+        raise Unreadable(
+            f"It has {status.st_size:,} bytes, over the limit of {limits.max_dataset_bytes:,}. "
+            "Split it, or raise JUDGE_MAX_DATASET_BYTES."
+        )
+    reader = import_module(f"{__package__}.formats.{_READERS[file.suffix.lower()]}")
+    max_rows = limits.max_dataset_rows
+    for count, record in enumerate(reader.read(Source(file, encoding, limits.max_dataset_bytes)), 1):
+        if count > max_rows:
+            raise Unreadable(f"It has over {max_rows:,} rows. Split it, or raise JUDGE_MAX_DATASET_ROWS.")
+        yield record
+
+
+def line_word(path: str) -> str:
+    """What `Record.line` counts in this file."""
+    return "row" if path.lower().endswith((".xlsx", ".parquet")) else "line"
+
+
+@contextmanager
+def explained(path: str, encoding: str | None) -> Iterator[None]:
+    """Turn a failure to read into a `UserError`. The original is dropped, because it may quote the file."""
+    try:
+        yield
+    except Unreadable as error:
+        cause = str(error)
+    except UnicodeError:
+        cause = (
+            f"It is not {encoding or 'UTF-8'} text. Name its encoding, such as --encoding cp1252 (Excel's CSV) "
+            "or --encoding utf-16 (Excel's Unicode text, PowerShell), or save it as UTF-8."
+        )
+    except RecursionError:
+        cause = f"It is nested over {MAX_DEPTH} levels deep. Flatten it, or write the nested value as text."
+    except FileNotFoundError:
+        cause = "There is no such file. Check the path."
+    except OSError as error:
+        cause = f"{error.strerror or type(error).__name__}. Check the path, its permissions, and that it is whole."
+    except ImportError as error:
+        if error.name == "yaml":
+            cause = 'YAML needs the yaml extra: pip install "judge-pipeline[yaml]".'
+        else:
+            cause = f"A package is missing: {error}."
+    else:
+        return
+    raise UserError(f"Cannot read {path}. {cause}") from None
+
+
+def _locate(path: str) -> Path:
+    if "://" not in path:
+        return Path(path).expanduser()
+    from upath import UPath
+
+    try:
+        return cast(Path, UPath(path))
+    except ValueError:
+        raise Unreadable("Its kind of URL is unknown. Use a local path, or a URL such as s3://bucket/file.") from None

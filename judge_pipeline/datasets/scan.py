@@ -1,0 +1,118 @@
+"""What a dataset file holds and what is wrong with it, without its text."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from judge_pipeline.datasets.facts import gather_facts
+from judge_pipeline.datasets.records import line_word
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.sampling import sample_ranks
+from judge_pipeline.datasets.schemas import Problem, find_problems
+from judge_pipeline.datasets.stream import RowStream
+from judge_pipeline.datasets.text import storable
+from judge_pipeline.settings import DatasetOptions
+
+MANIFEST_COLUMNS = [
+    *("position", "id", "category", "model_a", "model_b", "task_hash", "output_hash_a", "output_hash_b"),
+    *("length_a", "length_b", "content_hash", "skipped"),
+]
+PLACES_SHOWN = 5
+PROBLEMS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class Dataset:
+    path: str
+    kind: Kind
+    columns: dict[str, str]
+    """Role to source column. Joined columns read `instruction + input`."""
+    ignored: list[str]
+    rows: int
+    """All rows of the file, sampled or not."""
+    fingerprint: str
+    """Covers each row's id, models, category and text, in order, whatever the format and the sample."""
+    errors: list[str]
+    warnings: list[str]
+    missing: dict[str, int]
+    """Blank values by role, for the roles that have any."""
+    duplicates: int
+    manifest: pd.DataFrame
+    """One row per selected row, with `MANIFEST_COLUMNS`. `skipped` says why a row is invalid."""
+
+
+def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
+    """Raises `UserError` if the file cannot be read or mapped. Problems of single rows are collected."""
+    stream = RowStream(path, options)
+    kind, sources = stream.mapping.kind, stream.mapping.sources
+    facts, fingerprint = gather_facts(stream)
+    has_ids = "id" in sources
+    problems = sorted(find_problems(facts, kind, has_ids), key=lambda problem: -len(problem.positions))
+    parsed = facts["problem"] == ""
+    blanks = {role: facts[f"blank_{role}_a" if role in ("output", "model") else f"blank_{role}"] for role in sources}
+    blanks = {role: blank & parsed for role, blank in blanks.items()}
+    duplicated = facts["content_hash"].duplicated() & parsed
+
+    def describe(problem: Problem, ending: str = "") -> str:
+        return f"{_places(facts, problem, line_word(path), has_ids)}: {problem.cause}. {problem.fix}{ending}."
+
+    ending = ". Until then it is skipped" if options.skip_invalid else ", or pass --skip-invalid"
+    invalid = [describe(problem, ending) for problem in problems[:PROBLEMS_SHOWN]]
+    if len(problems) > PROBLEMS_SHOWN:
+        invalid.append(f"{len(problems) - PROBLEMS_SHOWN} more kinds of problem are not shown.")
+    notes = [
+        Problem(f"Blank {role}", "It is judged as a bad answer", np.flatnonzero(blank))
+        for role, blank in blanks.items()
+        if role.startswith("output")
+    ]
+    notes.append(Problem("Duplicate of an earlier row", "Each copy counts in the results", np.flatnonzero(duplicated)))
+    warnings = [describe(note) for note in notes if len(note.positions)]
+    errors = []
+    if options.skip_invalid:
+        warnings = invalid + warnings
+    else:
+        errors = invalid
+    manifest = _manifest(facts, problems, has_ids, options)
+    if options.skip_invalid and (manifest["skipped"] != "").all():
+        errors.append("No valid row is left to judge. Fix the rows that the warnings name.")
+    used = {column for columns in sources.values() for column in columns}
+    return Dataset(
+        path=path,
+        kind=kind,
+        columns={role: storable(" + ".join(columns)) for role, columns in sources.items()},
+        ignored=[storable(column) for column in stream.columns if column not in used],
+        rows=len(facts),
+        fingerprint=fingerprint,
+        errors=errors,
+        warnings=warnings,
+        missing={role: count for role, blank in blanks.items() if (count := int(blank.sum()))},
+        duplicates=int(duplicated.sum()),
+        manifest=manifest,
+    )
+
+
+def _manifest(facts: pd.DataFrame, problems: list[Problem], has_ids: bool, options: DatasetOptions) -> pd.DataFrame:
+    skipped = np.full(len(facts), "", dtype=object)
+    for problem in problems:
+        skipped[problem.positions] = problem.cause
+    manifest = facts.assign(position=np.arange(len(facts)), skipped=pd.Series(skipped, dtype="str"))[MANIFEST_COLUMNS]
+    if options.sample is None:
+        return manifest
+    lowest = np.argsort(sample_ranks(manifest, has_ids, options.seed), kind="stable")[: options.sample]
+    return manifest.iloc[np.sort(lowest)].reset_index(drop=True)
+
+
+def _places(facts: pd.DataFrame, problem: Problem, word: str, has_ids: bool) -> str:
+    """Such as `On line 3 (id qa-2), line 9 (id qa-8) and 40 more`. The id of a broken row may be any text."""
+    places = []
+    for position in problem.positions[:PLACES_SHOWN]:
+        row = facts.iloc[position]
+        place = f"{word} {row['line']}"
+        if has_ids and not row["problem"] and 0 < len(row["id"]) <= 40 and row["id"].isprintable():
+            place += f" (id {row['id']})"
+        elif (facts["line"] == row["line"]).sum() > 1:
+            place += f" (row {position + 1})"
+        places.append(place)
+    more = len(problem.positions) - len(places)
+    return "On " + ", ".join(places) + (f" and {more:,} more" if more else "")

@@ -1,0 +1,55 @@
+"""Any value of a file as the text that was typed, and text that a database will take."""
+
+import json
+from typing import Any
+
+MAX_DEPTH = 100
+
+
+class Bare(str):
+    """A number or boolean as typed, such as `1.10`. Inside a nested value it is written without quotes."""
+
+    __slots__ = ()
+
+
+def well_formed(text: str) -> str:
+    """The text with U+FFFD for each lone surrogate, which is what is left of an emoji cut in half."""
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return text
+
+
+def storable(text: str) -> str:
+    """Also without NUL, which Postgres rejects."""
+    return well_formed(text).replace("\0", "\ufffd")
+
+
+def is_blank(text: str) -> bool:
+    return not text or text.isspace()
+
+
+def as_text(value: Any) -> str:
+    """A null or NaN is empty, and a list or object is written as JSON."""
+    if type(value) is str:
+        return value if value.isascii() else well_formed(value)
+    if value is None or value != value:
+        return ""
+    if isinstance(value, bool | list | tuple | dict):
+        return well_formed(_as_json(value, 0))
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def _as_json(value: Any, depth: int) -> str:
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if isinstance(value, Bare):
+        return value
+    if isinstance(value, dict):
+        members = (f"{_as_json(str(key), 0)}: {_as_json(item, depth + 1)}" for key, item in value.items())
+        return "{" + ", ".join(members) + "}"
+    if isinstance(value, list | tuple):
+        return "[" + ", ".join(_as_json(item, depth + 1) for item in value) + "]"
+    return json.dumps(value, ensure_ascii=False, default=str)
