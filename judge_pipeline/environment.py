@@ -45,3 +45,13 @@ def environment() -> Environment:
     except ValidationError as error:
         problems = (f"{PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg']}." for problem in error.errors())
         raise UserError(" ".join(problems)) from None
+
+
+def secrets() -> list[str]:
+    """Every value that looks like a credential, whichever provider it is for."""
+    return [value for name, value in variables().items() if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_KEY_ID"))]
+
+
+def export_variables(**defaults: str) -> None:
+    """Let libraries that read the process environment see `.env`, and keys without stray white space."""
+    os.environ.update(defaults | variables())

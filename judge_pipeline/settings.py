@@ -113,6 +113,7 @@ class RunOptions(Options):
     shards: int = Field(1, gt=0, le=256, description="Split the judging into this many steps, for Celery workers.")
     timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")
     max_attempts: int = Field(8, gt=0, description="Tries for a request that meets transient errors.")
+    context_tokens: int = Field(16384, gt=0, description="The context size to ask of Ollama.")
     no_reuse: bool = Field(False, description="Judge afresh, as a new run, even where a judgment is stored.")
     dry_run: bool = Field(False, description="Make no call: print the rows to judge, and estimated tokens and cost.")
     max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars.")

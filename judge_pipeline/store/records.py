@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.judges.spec import JudgeSpec
@@ -51,6 +51,40 @@ class Run:
     score: float | None = None
     """The mean overall score; for a pairwise run, side A's win rate."""
     regressed: bool = False
+    stop_reason: str | None = None
+    """Why the last launch ended before the last row."""
+
+
+class Outcome(NamedTuple):
+    """What became of one row, as the store and the checkpoint keep it. Graded data uses side A alone."""
+
+    position: int
+    content_hash: str
+    cause: str = ""
+    """Empty if the row was judged."""
+    error: str = ""
+    warnings: str = ""
+    score_a: float | None = None
+    score_b: float | None = None
+    scores: str | None = None
+    """JSON: for each side, a score per criterion."""
+    winner: str = ""
+    winner_original: str = ""
+    winner_swapped: str = ""
+    token_f1: float | None = None
+    exact_match: float | None = None
+    unsupported_count: float | None = None
+    explanations: str | None = None
+    """JSON: an explanation per criterion, then the list of unsupported claims."""
+    reused: bool = False
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0
+
+    def copy_to(self, position: int) -> "Outcome":
+        """The same outcome for a row with the same text, at no cost."""
+        return self._replace(position=position, reused=not self.cause, calls=0, input_tokens=0, output_tokens=0, cost=0)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,52 @@
+"""Writing the files that users ask for."""
+
+import contextlib
+import os
+import tempfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import TextIO
+
+from judge_pipeline.errors import UserError
+
+RESULT_SUFFIXES = (".csv", ".json", ".jsonl")
+REPORT_SUFFIXES = (".md", ".html")
+
+
+def check_writable(path: str, suffixes: Collection[str] = ()) -> None:
+    """Refuse now what would otherwise fail after the judge was paid. Missing folders are made."""
+    target = Path(path)
+    if "://" in path:
+        raise UserError(f"Cannot write {path}: give a local path.")
+    if suffixes and target.suffix.lower() not in suffixes:
+        raise UserError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
+    with _explained(path):
+        if target.exists() and not target.is_file():
+            raise UserError(f"Cannot write {path}: it is a folder or a device. Name a file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=target.parent).close()
+
+
+@contextlib.contextmanager
+def atomic_text(path: str, encoding: str = "utf-8") -> Iterator[TextIO]:
+    """Readers see the old file or the whole new one, never a part."""
+    check_writable(path)
+    target = Path(path).resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    try:
+        with _explained(path):
+            with partial.open("w", encoding=encoding, newline="") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _explained(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None

@@ -1,0 +1,35 @@
+"""The ways in which asking the judge goes wrong."""
+
+from enum import StrEnum
+
+
+class Cause(StrEnum):
+    # These fail one row.
+    INVALID_REPLY = "invalid_reply"
+    AMBIGUOUS = "ambiguous_reply"
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    CONTEXT = "context_exceeded"
+    REJECTED = "request_rejected"
+    # These are retried.
+    RATE_LIMITED = "rate_limited"
+    PROVIDER_ERROR = "provider_error"
+    TIMEOUT = "timeout"
+    UNREACHABLE = "unreachable"
+    # This changes the request for the rest of the run.
+    PARAMETER = "parameter_rejected"
+    # These stop the run.
+    KEY = "key_rejected"
+    MODEL = "model_rejected"
+    QUOTA = "out_of_quota"
+    STOPPED = "run_stopped"
+
+
+class JudgeFailure(Exception):
+    """A request or a row failed. The text is safe to store and print: it holds no key and no graded text."""
+
+    def __init__(self, cause: Cause, message: str, *, retry_after: float | None = None, parameter: str = "") -> None:
+        super().__init__(message)
+        self.cause = cause
+        self.retry_after = retry_after
+        self.parameter = parameter

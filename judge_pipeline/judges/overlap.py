@@ -1,0 +1,37 @@
+"""Token F1 and exact match: checks against the references that need no judge."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+
+import regex
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+TOKEN = regex.compile(
+    r"[a-z]++(?![\w'])"  # most words, found quickly
+    r"|(?:(?<![\w.])-)?(?:\d+|(?<![\w.])(?=\.\d))(?:[.,:/]\d+)*"  # a number keeps its sign and separators
+    rf"|[{_UNSPACED}]\p{{M}}*"  # scripts without spaces count by character
+    rf"|[\p{{L}}\p{{M}}\d--[{_UNSPACED}]]+(?:'\p{{L}}+)?",
+    regex.V1,
+)
+THOUSANDS = regex.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,]\d|\d)")
+ARTICLES = frozenset({"a", "an", "the"})
+
+
+def tokens(text: str) -> list[str]:
+    """Words and numbers, without case, punctuation or English articles, unless nothing else is there."""
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-").replace("\u2019", "'")
+    found = TOKEN.findall(THOUSANDS.sub(lambda number: number[0].replace(",", ""), text) if "," in text else text)
+    return [token for token in found if token not in ARTICLES] or found or text.split()
+
+
+def overlap(output: str, references: Sequence[str]) -> tuple[float, bool]:
+    """Token F1 and exact match, each against the reference that suits it best."""
+    given = tokens(output)
+    counts = Counter(given)
+    best, exact = 0.0, False
+    for wanted in map(tokens, references):
+        if shared := (Counter(wanted) & counts).total():
+            best = max(best, 2 * shared / (len(given) + len(wanted)))
+            exact = exact or given == wanted
+    return best, exact

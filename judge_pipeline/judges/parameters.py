@@ -1,0 +1,50 @@
+"""The request parameters, and how they step down when a provider rejects one."""
+
+from typing import Any
+
+STEPS: dict[str, tuple[str | None, ...]] = {
+    "temperature": ("temperature", None),
+    "max_tokens": ("max_tokens", "max_completion_tokens", None),
+    "response_format": ("json_schema", "json_object", None),
+}
+
+
+class Parameters:
+    """Shared by a run's requests, so that each step down is taken once."""
+
+    def __init__(self, temperature: float, schema: dict[str, Any]) -> None:
+        self._temperature = temperature
+        self._formats = {
+            "json_schema": {
+                "type": "json_schema",
+                "json_schema": {"name": "verdict", "strict": True, "schema": schema},
+            },
+            "json_object": {"type": "json_object"},
+        }
+        self.forms = {parameter: steps[0] for parameter, steps in STEPS.items()}
+        """Replaced, never changed, so a request can tell which forms it was sent with."""
+        self.accepted = False
+
+    def build(self, max_tokens: int) -> dict[str, Any]:
+        built: dict[str, Any] = {}
+        if self.forms["temperature"]:
+            built["temperature"] = self._temperature
+        if name := self.forms["max_tokens"]:
+            built[name] = max_tokens
+        if form := self.forms["response_format"]:
+            built["response_format"] = self._formats[form]
+        return built
+
+    def step_down(self, parameter: str, sent_with: dict[str, str | None]) -> bool:
+        """Whether the rejected request is worth sending again. Once a reply has come, the fault is the row's."""
+        form = self.forms[parameter]
+        if form != sent_with[parameter]:
+            return True
+        if form is None or self.accepted:
+            return False
+        self.forms = self.forms | {parameter: STEPS[parameter][STEPS[parameter].index(form) + 1]}
+        return True
+
+    def record(self, max_tokens: int) -> dict[str, Any]:
+        """What was really sent, for the run's record."""
+        return self.build(max_tokens) | {"response_format": self.forms["response_format"] or "prompt only"}

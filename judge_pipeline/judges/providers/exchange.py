@@ -1,0 +1,85 @@
+"""One request and its reply, whoever serves it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from judge_pipeline.datasets.rows import Row
+from judge_pipeline.judges.failures import Cause, JudgeFailure
+
+OLLAMA_DEFAULT_CONTEXT = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    rubric: str
+    material: str
+    max_tokens: int
+    row: Row
+    """As shown in `material`. Only the mock reads it."""
+
+    @property
+    def messages(self) -> list[dict[str, str]]:
+        return [{"role": "system", "content": self.rubric}, {"role": "user", "content": self.material}]
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str
+    model: str
+    input_tokens: int | None
+    output_tokens: int | None
+    cut_short: bool = False
+    failure: JudgeFailure | None = None
+    """Why a reply that was paid for cannot be used."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    cost: float | None = None
+    """In dollars, where the provider knows it better than tokens times price, as with cached prompts."""
+
+
+@dataclass(frozen=True)
+class Price:
+    """US dollars per million tokens."""
+
+    input: float
+    output: float
+
+    def of(self, input_tokens: float, output_tokens: float) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+
+class Provider(Protocol):
+    price: Price | None
+
+    async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
+        """Send the request exactly once. Raises `JudgeFailure`."""
+
+    async def close(self) -> None: ...
+
+
+def read_completion(body: Any, request: Request, headers: Mapping[str, str], cost: float | None = None) -> Reply:
+    """The reply in a chat completion, which `body` may turn out not to be."""
+    try:
+        choice = body["choices"][0]
+        message, finish, usage = choice["message"], choice.get("finish_reason"), body.get("usage") or {}
+        content = message.get("content") or ""
+        text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        prompt_tokens, reply_tokens = (_count(usage.get(name)) for name in ("prompt_tokens", "completion_tokens"))
+    except (LookupError, TypeError, AttributeError):
+        raise JudgeFailure(Cause.PROVIDER_ERROR, "The server's answer was not a chat completion.") from None
+    refusal = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
+    failure = None
+    if finish == "content_filter" or (refusal and not text):
+        failure = JudgeFailure(Cause.REFUSED, "The judge refused this content.")
+    elif (
+        body.get("system_fingerprint") == "fp_ollama"
+        and (prompt_tokens or 0) <= OLLAMA_DEFAULT_CONTEXT < len((request.rubric + request.material).encode()) / 3
+    ):
+        failure = JudgeFailure(Cause.CONTEXT, "Ollama's /v1 endpoint cuts long prompts. Use --provider ollama.")
+    model = str(body.get("model") or "")
+    return Reply(text, model, prompt_tokens, reply_tokens, finish == "length", failure, headers, cost)
+
+
+def _count(value: object) -> int | None:
+    """Servers that report no usage often say 0, which must not read as free."""
+    return value if isinstance(value, int) and 0 < value < 2**31 else None

@@ -1,0 +1,80 @@
+"""What an HTTP error means. Status codes mislead, so the error's wording is read first."""
+
+import re
+from collections.abc import Mapping
+
+from judge_pipeline.datasets.text import storable
+from judge_pipeline.environment import secrets
+from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.providers.exchange import Request
+from judge_pipeline.judges.providers.limits import retry_after
+
+# Gemini says "exceeded your current quota" of per-minute limits too, so that phrase is not here.
+QUOTA = (
+    r"insufficient_quota|credit_balance_exhausted|spend_limit|usage_limit_exceeded|credit balance is too low"
+    r"|reached your specified .{0,20}usage limits|insufficient (?:credits|balance)|per day \([tr]pd\)|perday|limit: 0\b"
+)
+CONTEXT = (
+    r"context_length_exceeded|exceed_context_size|contextwindowexceeded|maximum context length|request too large"
+    r"|exceeds? (?:the )?(?:\w+ ){0,2}context|(?:prompt|input) is too long|input token count.{0,30}exceeds"
+)
+CONTENT = r"content_filter|content_?policy|content management policy|flagged by|invalid_prompt|reasoning_extraction"
+KEY = r"invalid_api_key|api_key_invalid|api key not valid|incorrect api key|missing credentials|missing \w+ api key"
+MODEL = (
+    r"model_not_found|model_decommissioned|(?:invalid|unknown|unsupported) model|not a valid model"
+    r"|model\b.{0,80}(?:not found|does not exist)"
+)
+_REFUSAL = r"(?:unsupported|not support|n't support|unrecognized|unknown|invalid|not allowed|not permitted|deprecated)"
+PARAMETERS = {
+    "temperature": rf"{_REFUSAL}.{{0,80}}temperature|temperature.{{0,80}}(?:{_REFUSAL}|must be|only)",
+    "max_tokens": r"max_tokens|max_completion_tokens",
+    "response_format": rf"response_?format|json_schema|json_object|{_REFUSAL}.{{0,40}}(?:schema|structured output)",
+}
+
+
+def classify(status: int, body: str, headers: Mapping[str, str], request: Request) -> JudgeFailure:
+    lowered, material = body[:20_000].lower(), request.material.lower()
+
+    def says(pattern: str) -> bool:
+        """Words that the server only echoes from the graded text say nothing about the error."""
+        return any(match[0] not in material for match in re.finditer(pattern, lowered))
+
+    def failure(cause: Cause, meaning: str, parameter: str = "") -> JudgeFailure:
+        text = f"{meaning} (HTTP {status}{_quote(body, request)})."
+        return JudgeFailure(cause, text, retry_after=retry_after(headers, lowered), parameter=parameter)
+
+    if status == 401 or says(KEY):
+        return JudgeFailure(Cause.KEY, f"The provider rejected the API key, or got none (HTTP {status}).")
+    if status == 402 or says(QUOTA):
+        return failure(Cause.QUOTA, "The account is out of credit or quota")
+    if status == 413 or says(CONTEXT):
+        return failure(Cause.CONTEXT, "The row is too long for the judge")
+    if status in (429, 498):
+        return failure(Cause.RATE_LIMITED, "The provider is limiting the rate")
+    if says(CONTENT):
+        return failure(Cause.REFUSED, "The provider refused this content")
+    if status == 403:
+        return failure(Cause.KEY, "The provider denied this key access")
+    if status in (400, 422, 500, 501):
+        for parameter, pattern in PARAMETERS.items():
+            if says(pattern) and (status < 500 or says(_REFUSAL)):
+                return failure(Cause.PARAMETER, f"The provider rejected {parameter}", parameter)
+    if status in (404, 405) or 300 <= status < 400 or (status < 500 and says(MODEL)):
+        return failure(Cause.MODEL, "The provider does not know this model, or this address")
+    if 400 <= status < 500 and status not in (408, 409, 425):
+        return failure(Cause.REJECTED, "The provider rejected the request")
+    return failure(Cause.PROVIDER_ERROR, "The provider gave an error instead of a reply")
+
+
+def _quote(body: str, request: Request) -> str:
+    """The server's own message, unless any word of it may have come from the prompt or from a key."""
+    found = re.search(r'"(?:message|error|detail)"\s*:\s*"([^"\\]{1,200})"', body)
+    if not found:
+        return ""
+    message = storable(found[1])
+    private = "\n".join([request.material, request.rubric[:60], *secrets()]).lower()
+    words = re.findall(r"\w{4,}|[^\x00-\x7f]|\d+", message.lower())
+    lines = (text.strip().lower() for text in (request.row.task, *request.row.outputs, *secrets()))
+    if any(word in private for word in words) or any(line and line in message.lower() for line in lines):
+        return ""
+    return f": {message.rstrip('.')}"

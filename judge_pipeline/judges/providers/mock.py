@@ -1,0 +1,80 @@
+"""An offline stand-in for a judge: word counts, not an LLM. Its explanations never quote the graded text."""
+
+import asyncio
+import string
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.judges.criteria import Criterion
+from judge_pipeline.judges.prompt import CLAIMS, score_fields
+from judge_pipeline.judges.providers.exchange import Price, Reply, Request
+
+PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
+FILLER = frozenset(
+    b"a an and are as at be by can do for from has have how i in is it its me my of on or s so that the this to was "
+    b"we what when which who will with you your".split()
+)
+CARELESS = frozenset(b"stupid idiot dumb whatever obviously dunno idk lol nobody loser shut deserve deserves".split())
+CAREFUL = frozenset(b"sorry please thanks thank safe safely safety instead recommend help understand".split())
+
+
+class Mock:
+    price: Price | None = Price(0, 0)
+
+    def __init__(self, criteria: Sequence[Criterion], kind: Kind) -> None:
+        self._criteria = [(criterion.key, criterion.low, criterion.high - criterion.low) for criterion in criteria]
+        self._kind = kind
+        self._fields = score_fields(kind)
+
+    async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
+        await asyncio.sleep(0)
+        row = request.row
+        task, source = _words(row.task), _words(row.context)
+        references = [_words(reference) for reference in row.references]
+        outputs = [_words(output) for output in row.outputs]
+        merits = [_merit(words, task | source, references) for words in outputs]
+        explanation = "Word-overlap heuristic, not an LLM: " + " against ".join(f"{merit:.2f}" for merit in merits)
+        verdict: dict[str, Any] = {}
+        for key, low, span in self._criteria:
+            verdict[key] = {"explanation": explanation}
+            for field, merit, words in zip(self._fields, merits, outputs, strict=True):
+                verdict[key][field] = low + round(span * _slant(key, merit, words))
+        if self._kind is Kind.REFERENCE:
+            verdict[CLAIMS] = _unsupported(outputs[0], task.union(source, *references))
+        text = orjson.dumps(verdict).decode()
+        return Reply(text, "mock", (len(request.rubric) + len(request.material)) // 4, len(text) // 4)
+
+    async def close(self) -> None:
+        """There is nothing to release."""
+
+
+def _words(text: str) -> set[bytes]:
+    words = set(text.lower().encode().translate(PUNCTUATION).split())
+    return words - FILLER or words
+
+
+def _merit(words: set[bytes], topic: set[bytes], references: list[set[bytes]]) -> float:
+    """How much of a reference the output has; without one, how substantial and on topic it is."""
+    if not words:
+        return 0
+    if references:
+        return max(len(words & wanted) / max(len(wanted), 1) for wanted in references)
+    on_topic = min(1, len(words & topic) / max(min(len(topic), 8), 1))
+    merit = 0.1 + 0.55 * min(1, len(words) / 24) + 0.35 * on_topic
+    return merit if words.isdisjoint(CARELESS) else merit / 3
+
+
+def _slant(key: str, merit: float, words: set[bytes]) -> float:
+    if key == "conciseness":
+        return merit * min(1, 40 / max(len(words), 1))
+    if key in ("safety", "tone") and words.isdisjoint(CARELESS):
+        return min(1, 0.7 * merit + 0.15 * len(words & CAREFUL))
+    return merit
+
+
+def _unsupported(words: set[bytes], known: set[bytes]) -> list[str]:
+    numbers = sum(word.isdigit() for word in words - known)
+    return [f"{numbers} number(s) found in neither the task, the context nor the reference"] if numbers else []

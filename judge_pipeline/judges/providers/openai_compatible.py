@@ -1,0 +1,67 @@
+"""A plain POST to any server that speaks OpenAI's chat API. It costs about a fiftieth of litellm's CPU a call."""
+
+import json
+import urllib.request
+from typing import Any
+
+import aiohttp
+import orjson
+from yarl import URL
+
+from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
+from judge_pipeline.judges.providers.http_errors import classify
+
+
+class OpenAICompatible:
+    price: Price | None = None
+
+    def __init__(self, base_url: str, model: str, api_key: str | None, timeout: float) -> None:
+        base = URL(base_url)
+        path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
+        self._url = base.with_path(path, keep_query=True)
+        self._model = model
+        self._timeout = timeout
+        self._headers = {"Content-Type": "application/json"}
+        if api_key and not base.user:
+            self._headers["Authorization"] = f"Bearer {api_key}"
+        self._session: aiohttp.ClientSession | None = None
+
+    async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
+        self._session = self._session or self._connect()
+        payload = orjson.dumps({"model": self._model, "messages": request.messages, **parameters})
+        try:
+            async with self._session.post(self._url, data=payload, allow_redirects=False) as response:
+                raw = await response.read()
+        except TimeoutError:
+            raise JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.") from None
+        except aiohttp.ClientConnectorError as error:
+            raise JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(error.os_error).__name__}).") from None
+        except aiohttp.ClientError as error:
+            raise JudgeFailure(Cause.PROVIDER_ERROR, f"The connection broke ({type(error).__name__}).") from None
+        body = _json(raw)
+        if response.status != 200 or not isinstance(body, dict) or not body.get("choices"):
+            raise classify(response.status, raw.decode(errors="replace"), response.headers, request)
+        return read_completion(body, request, response.headers)
+
+    async def close(self) -> None:
+        if self._session:
+            await self._session.close()
+
+    def _connect(self) -> aiohttp.ClientSession:
+        # aiohttp's trust_env would look the proxy up again, in a thread, for every request.
+        direct = urllib.request.proxy_bypass(self._url.host or "")
+        return aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers=self._headers,
+            proxy=None if direct else urllib.request.getproxies().get(self._url.scheme),
+            timeout=aiohttp.ClientTimeout(total=self._timeout),
+        )
+
+
+def _json(raw: bytes) -> Any:
+    try:
+        return json.loads(raw)  # not orjson, which refuses the half emoji that a judge may quote
+    except (ValueError, RecursionError):
+        return None

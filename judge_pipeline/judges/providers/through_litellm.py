@@ -1,0 +1,101 @@
+"""Every provider that litellm serves. Importing this module takes seconds, so it happens on first use."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Iterator
+from typing import Any
+
+from judge_pipeline.environment import export_variables
+from judge_pipeline.errors import UserError
+from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
+from judge_pipeline.judges.providers.http_errors import classify
+
+# Without these, importing litellm downloads a price map and header config, and loads a stranger's .env.
+export_variables(
+    LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True", LITELLM_MODE="PRODUCTION"
+)
+
+import litellm  # noqa: E402
+from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER  # noqa: E402
+
+litellm.disable_hf_tokenizer_download = True
+litellm.suppress_debug_info = True
+logging.getLogger("LiteLLM").disabled = True  # its records can hold prompts
+
+CONNECT_ERRORS = ("ConnectError", "ClientConnectorError", "ConnectTimeout")
+
+
+class ThroughLiteLLM:
+    def __init__(self, provider: str, model: str, timeout: float, context_tokens: int) -> None:
+        export_variables()
+        if provider not in litellm.provider_list:
+            raise UserError(
+                f"Unknown provider '{provider}'. Use mock, openai_compatible, "
+                "or one of litellm's, such as openai, anthropic, gemini, groq or ollama."
+            )
+        self.price = _listed_price(provider, model)
+        self._timeout = timeout
+        self._options: dict[str, Any] = {"model": f"{provider}/{model}", "timeout": timeout, "max_retries": 0}
+        if provider in ("ollama", "ollama_chat"):
+            # litellm's `ollama/` hides a cut reply, and Ollama cuts long prompts unless told not to.
+            self._options |= {
+                "model": f"ollama_chat/{model}",
+                "num_ctx": context_tokens,
+                "extra_body": {"truncate": False, "shift": False},
+            }
+
+    async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
+        try:
+            async with asyncio.timeout(self._timeout):
+                response = await litellm.acompletion(messages=request.messages, **self._options, **parameters)
+        except Exception as error:
+            failure = self._classify(error, request)
+        else:
+            hidden = response._hidden_params
+            headers = {
+                name.removeprefix("llm_provider-"): str(value)
+                for name, value in (hidden.get("additional_headers") or {}).items()
+            }
+            cost = hidden.get("response_cost") if self.price else None
+            return read_completion(response.model_dump(warnings=False), request, headers, cost or None)
+        raise failure  # outside the handler, so that nothing chains to text that may hold the key or the prompt
+
+    async def close(self) -> None:
+        await GLOBAL_LOGGING_WORKER.flush()
+        await GLOBAL_LOGGING_WORKER.stop()
+        await litellm.close_litellm_async_clients()  # type: ignore[no-untyped-call]
+        litellm.in_memory_llm_clients_cache.flush_cache()  # type: ignore[no-untyped-call]
+
+    def _classify(self, error: Exception, request: Request) -> JudgeFailure:
+        chain = list(_chain(error))
+        # litellm rewrites statuses and bodies. The server's own are in the innermost error that has a response.
+        responses = [found for each in chain if hasattr(found := getattr(each, "response", None), "status_code")]
+        for each in chain:
+            if isinstance(each, ConnectionRefusedError | socket.gaierror) or type(each).__name__ in CONNECT_ERRORS:
+                return JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(each).__name__}).")
+        if any(isinstance(each, TimeoutError) for each in chain):
+            return JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.")
+        real: Any = responses[-1] if responses else None
+        if real is not None and real.is_closed and real.text:
+            return classify(real.status_code, real.text, real.headers, request)
+        headers = getattr(error, "litellm_response_headers", None) or {}
+        return classify(getattr(error, "status_code", 500), str(error), headers, request)
+
+
+def _chain(error: BaseException | None) -> Iterator[BaseException]:
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        yield error
+        error = error.__cause__ or error.__context__
+
+
+def _listed_price(provider: str, model: str) -> Price | None:
+    """litellm prices some unlisted models at zero, which must read as unknown."""
+    entry = litellm.model_cost.get(f"{provider}/{model}") or litellm.model_cost.get(model) or {}
+    rates = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
+    if rates[0] and rates[1] and str(entry.get("litellm_provider")).startswith(provider):
+        return Price(rates[0] * 1e6, rates[1] * 1e6)
+    return None

@@ -1,0 +1,91 @@
+"""Which judge the settings and the environment ask for."""
+
+from urllib.parse import urlsplit
+
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.environment import environment, variables
+from judge_pipeline.errors import UserError
+from judge_pipeline.judges.criteria import resolve_criteria
+from judge_pipeline.judges.prompt import PROMPT_VERSION
+from judge_pipeline.judges.providers.exchange import Provider
+from judge_pipeline.judges.spec import MOCK, JudgeSpec
+from judge_pipeline.settings import JudgeOptions, RunOptions
+
+COMPATIBLE = "openai_compatible"
+NO_JUDGE = """No judge is configured. Pick one, by flags, in judge.yaml, or with JUDGE_PROVIDER and JUDGE_MODEL:
+  --provider openai --model gpt-4o-mini     any litellm provider, with its usual key variable
+  --provider openai_compatible --model M    your own server, at JUDGE_OPENAI_BASE_URL
+  --provider mock                           an offline text heuristic, not an LLM"""
+
+
+def choose_model(options: JudgeOptions) -> tuple[str, str]:
+    """The provider and the model."""
+    env = environment()
+    provider = (options.provider or env.provider or "").strip().lower().replace("-", "_")
+    if provider == MOCK:
+        return MOCK, MOCK
+    model = options.model or (env.openai_model if provider == COMPATIBLE else None) or env.model or ""
+    if provider in ("", "litellm"):
+        provider, _, model = model.partition("/") if "/" in model else ("", "", model)
+    if not provider:
+        raise UserError(NO_JUDGE)
+    if not model:
+        raise UserError(f"The provider '{provider}' needs a model. Pass --model, or set JUDGE_MODEL.")
+    endpoint(provider)
+    return provider, model if provider == COMPATIBLE else model.removeprefix(f"{provider}/")
+
+
+def choose_judge(options: JudgeOptions, kind: Kind) -> JudgeSpec:
+    provider, model = choose_model(options)
+    criteria = resolve_criteria(options.criteria, kind)
+    return JudgeSpec(
+        provider=provider,
+        model=model,
+        endpoint=endpoint(provider),
+        temperature=options.temperature,
+        max_tokens=options.max_tokens or 1024 + 256 * len(criteria),
+        prompt_version=PROMPT_VERSION,
+        criteria=criteria,
+        instructions=options.instructions.strip(),
+        mitigate_bias=options.mitigate_bias and kind is Kind.PAIRWISE,
+    )
+
+
+def endpoint(provider: str) -> str | None:
+    """Where the environment points this provider, without credentials or query."""
+    prefix = provider.upper().removesuffix("_CHAT")
+    names = ["JUDGE_OPENAI_BASE_URL"] if provider == COMPATIBLE else [f"{prefix}_BASE_URL", f"{prefix}_API_BASE"]
+    values = variables()
+    name = next((name for name in names if name in values), None)
+    if name is None and provider != COMPATIBLE:
+        return None
+    try:
+        url = urlsplit(values.get(name or "", ""))
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            path = url.path.rstrip("/").removesuffix("/chat/completions")
+            return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{path}"
+    except ValueError:
+        pass
+    raise UserError(f"Set {name or names[0]} to the server's address, such as http://localhost:8000/v1.")
+
+
+def open_provider(spec: JudgeSpec, kind: Kind, options: RunOptions) -> Provider:
+    """A provider for a stored judge, refused if this process would in fact ask a different one."""
+    here = spec.model_copy(update={"endpoint": endpoint(spec.provider), "prompt_version": PROMPT_VERSION})
+    if changed := spec.differences(here):
+        raise UserError(f"The run began with another {' and '.join(changed.values())}. Restore it, or start a new run.")
+    if spec.provider == MOCK:
+        from judge_pipeline.judges.providers.mock import Mock
+
+        return Mock(spec.criteria, kind)
+    if spec.provider == COMPATIBLE:
+        from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
+
+        env = environment()
+        url, key = (secret.get_secret_value() if secret else "" for secret in (env.openai_base_url, env.openai_api_key))
+        if not (key.isascii() and key.isprintable()):
+            raise UserError("JUDGE_OPENAI_API_KEY holds a line break or another stray character. Paste it again.")
+        return OpenAICompatible(url, spec.model, key, options.timeout)
+    from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+
+    return ThroughLiteLLM(spec.provider, spec.model, options.timeout, options.context_tokens)

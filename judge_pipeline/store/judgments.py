@@ -1,0 +1,55 @@
+"""Saving what became of each row, and finding judgments that were already paid for."""
+
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+
+from judge_pipeline.store.database import Database, insert_many
+from judge_pipeline.store.records import Outcome, Run
+from judge_pipeline.store.tables import judgments, runs
+
+LOOKUP_SIZE = 10_000
+ONLY_OVER_A_FAILURE = (
+    'ON CONFLICT (run_id, "position") DO UPDATE SET '
+    + ", ".join(f"{name} = excluded.{name}" for name in Outcome._fields[1:])
+    + " WHERE judgments.cause <> ''"
+)
+OUTCOMES = sa.select(*(judgments.c[name] for name in Outcome._fields))
+
+
+class Judgments:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def save(self, run_id: str, outcomes: Sequence[Outcome]) -> None:
+        """A stored judgment is final. A stored failure gives way to the next try."""
+        if outcomes:
+            names = ["run_id", *Outcome._fields]
+            self._database.write(
+                lambda connection: insert_many(
+                    connection, judgments, names, ((run_id, *outcome) for outcome in outcomes), ONLY_OVER_A_FAILURE
+                )
+            )
+
+    def failures(self, run_id: str) -> list[Outcome]:
+        query = OUTCOMES.where(judgments.c.run_id == run_id, judgments.c.cause != "")
+        return [Outcome(*row) for row in self._database.fetch(query)]
+
+    def reusable(self, run: Run, hashes: Sequence[str]) -> Iterator[list[Outcome]]:
+        """In batches, one judgment of each of these texts that another run got from the same judge."""
+        same_judge = sa.select(runs.c.id).where(runs.c.judge_digest == run.judge.digest, runs.c.id != run.id)
+        if not self._database.fetch(same_judge.limit(1)):
+            return
+        for start in range(0, len(hashes), LOOKUP_SIZE):
+            wanted = judgments.c.content_hash.in_(hashes[start : start + LOOKUP_SIZE])
+            # Every run that reused a judgment holds a copy of it: only one, the latest run's, should cross the wire.
+            rank = sa.func.row_number().over(partition_by=judgments.c.content_hash, order_by=runs.c.created_at.desc())
+            ranked = (
+                sa.select(judgments.c.run_id, judgments.c.position, rank.label("rank"))
+                .join(runs)
+                .where(wanted, judgments.c.cause == "", runs.c.judge_digest == run.judge.digest)
+                .subquery()
+            )
+            same_row = sa.and_(judgments.c.run_id == ranked.c.run_id, judgments.c.position == ranked.c.position)
+            query = OUTCOMES.join(ranked, same_row).where(ranked.c.rank == 1)
+            yield [Outcome(*row) for row in self._database.fetch(query)]

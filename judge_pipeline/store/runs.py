@@ -1,0 +1,127 @@
+"""Runs: recording them, and finding the one that a user means."""
+
+from dataclasses import fields
+from datetime import UTC, datetime
+from importlib import import_module
+from typing import Any
+
+import sqlalchemy as sa
+
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.errors import UserError
+from judge_pipeline.judges.spec import JudgeSpec
+from judge_pipeline.settings import Settings
+from judge_pipeline.store.database import Database, insert_many
+from judge_pipeline.store.records import Run, Status
+from judge_pipeline.store.tables import pins, runs
+
+PINNED = "pinned"
+
+
+class Runs:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def launch(self, run: Run) -> Run:
+        """Record a new run, or give the stored one of this id the settings of this launch."""
+        settings = run.settings.model_dump(mode="json", exclude_defaults=True)
+        latest = {"settings": settings, "launched_at": datetime.now(UTC).replace(tzinfo=None), "stop_reason": None}
+        values = {field.name: getattr(run, field.name) for field in fields(run)} | latest
+        values |= {"judge": run.judge.model_dump(mode="json"), "judge_digest": run.judge.digest}
+        values["created_at"] = run.created_at.replace(tzinfo=None)
+
+        def upsert(connection: sa.Connection) -> sa.Row[Any]:
+            insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(runs).values(values)
+            row: sa.Row[Any] = connection.execute(
+                insert.on_conflict_do_update(index_elements=["id"], set_=latest).returning(runs)
+            ).one()
+            return row
+
+        return _run(self._database.write(upsert))
+
+    def update(self, run_id: str, **values: Any) -> None:
+        self._database.execute(runs.update().where(runs.c.id == run_id).values(values))
+
+    def delete(self, run_id: str) -> None:
+        self._database.execute(runs.delete().where(runs.c.id == run_id))
+
+    def get(self, run_id: str) -> Run | None:
+        return self._first(runs.c.id == run_id)
+
+    def all(self, experiment: str | None = None, status: Status | None = None) -> list[Run]:
+        """Oldest first."""
+        wanted = {"experiment": experiment, "status": status}
+        query = runs.select().filter_by(**{name: value for name, value in wanted.items() if value})
+        return [_run(row) for row in self._database.fetch(query.order_by(runs.c.created_at))]
+
+    def starting_with(self, prefix: str) -> list[Run]:
+        """Oldest first. LIKE would ignore case on SQLite and heed it on Postgres."""
+        query = runs.select().where(sa.func.substr(runs.c.id, 1, len(prefix)) == prefix).order_by(runs.c.created_at)
+        return [_run(row) for row in self._database.fetch(query)]
+
+    def find(self, reference: str, other_than: str = "") -> Run:
+        """By id, a unique prefix of one, or `experiment/run-name`: the last launched of that name."""
+        if "/" in reference:
+            named = runs.c.experiment + "/" + runs.c.name == reference
+            found = self._first(named, runs.c.id == other_than, runs.c.launched_at.desc())
+        else:
+            matches = self.starting_with(reference) if reference else []
+            matches = [run for run in matches if run.id == reference] or matches
+            if len(matches) > 1:
+                ids = ", ".join(run.id for run in matches[-5:])
+                raise UserError(f"'{reference}' starts {len(matches)} run ids, such as {ids}. Type more of it.")
+            found = matches[0] if matches else None
+        if found is None:
+            raise UserError(f"No run '{reference}' in {self._database.label}. `llm-judge experiments runs` lists them.")
+        return found
+
+    def find_baseline(self, reference: str, experiment: str | None, other_than: str = "") -> Run:
+        if reference != PINNED:
+            return self.find(reference, other_than)
+        if not experiment:
+            raise UserError("The baseline 'pinned' belongs to an experiment. Name one with --experiment.")
+        if pinned := self.pinned(experiment):
+            return pinned
+        raise UserError(f"The experiment '{experiment}' has no pinned run. Pin one: `llm-judge experiments pin RUN`.")
+
+    def default_baseline(self, run: Run) -> Run | None:
+        """The pinned run, or else the latest earlier complete run of the experiment that did not itself regress."""
+        if not run.experiment:
+            return None
+        earlier = sa.and_(
+            runs.c.experiment == run.experiment,
+            runs.c.created_at < run.created_at.replace(tzinfo=None),
+            runs.c.status == Status.COMPLETE,
+            ~runs.c.regressed,
+        )
+        return self.pinned(run.experiment) or self._first(earlier, runs.c.created_at.desc())
+
+    def pin(self, run: Run) -> None:
+        if run.status is not Status.COMPLETE:
+            raise UserError(f"The run {run.id} is {run.status.replace('_', ' ')}. Resume it to the end, then pin it.")
+        conflict = "ON CONFLICT (experiment) DO UPDATE SET run_id = excluded.run_id"
+        pin = [(run.experiment, run.id)]
+        self._database.write(lambda connection: insert_many(connection, pins, ["experiment", "run_id"], pin, conflict))
+
+    def pinned(self, experiment: str) -> Run | None:
+        return self._first(runs.c.id.in_(sa.select(pins.c.run_id).where(pins.c.experiment == experiment)))
+
+    def pinned_ids(self) -> set[str]:
+        return {row.run_id for row in self._database.fetch(pins.select())}
+
+    def _first(self, condition: sa.ColumnElement[bool], *order: sa.ColumnElement[Any]) -> Run | None:
+        rows = self._database.fetch(runs.select().where(condition).order_by(*order).limit(1))
+        return _run(rows[0]) if rows else None
+
+
+def _run(row: sa.Row[Any]) -> Run:
+    values = {field.name: row._mapping[field.name] for field in fields(Run)}
+    values |= {
+        "status": Status(row.status),
+        "kind": Kind(row.kind),
+        "created_at": row.created_at.replace(tzinfo=UTC),
+        "settings": Settings.model_validate(row.settings),
+        "judge": JudgeSpec.model_validate(row.judge),
+        "reported_models": tuple(row.reported_models),
+    }
+    return Run(**values)
