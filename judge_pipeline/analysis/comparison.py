@@ -1,68 +1,99 @@
 """Did the candidate get worse than the baseline? One answer for the CLI, the reports and the asset check."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.analysis.findings import Comparison, Slice, Verdict
-from judge_pipeline.analysis.paired_statistics import CONFIDENCE, EPSILON, MIN_TASKS, direction, interval
+from judge_pipeline.analysis.evidence import weigh
+from judge_pipeline.analysis.findings import Comparison, Evidence, Slice, Verdict
 from judge_pipeline.analysis.pairing import Pairing, pair
-from judge_pipeline.analysis.slices import Cut, cuts, tested_slices
+from judge_pipeline.analysis.sequential import METHOD, Look
 from judge_pipeline.settings import GateOptions
-from judge_pipeline.store.records import JudgedRun
+from judge_pipeline.store.records import JudgedRun, Run, Status
 
 __all__ = ["Comparison", "Slice", "Verdict", "compare"]
+
+FEW_TASKS = 50
+_FEW_MOVED = 6
+"""With fewer rows than this moving, all may fall by chance more often than the interval suggests."""
 
 
 def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> Comparison:
     pairing = pair(baseline, candidate, options.subject)
-    usable, measure = pairing.usable, pairing.overall
-    whole = Cut.of("", [""], measure, pairing.task)
-    sizes = whole.per_cell(usable)
-    pairs, tasks = int(usable.sum()), int((sizes > 0).sum())
-    before, after, change = (
-        float(each[usable].mean()) if pairs else None for each in (measure.before, measure.after, measure.change)
-    )
-    ci, method, verdict = None, "none", Verdict.INSUFFICIENT_DATA
-    slices = tested_slices(cuts(pairing), usable, options.min_effect, options.min_coverage)
-    coverage = pairs / max(pairing.expected, 1)
-    if tasks >= MIN_TASKS and change is not None:
-        ci, method = interval(whole.per_cell(measure.change)[sizes > 0], sizes[sizes > 0])
-        verdict = direction(change, ci[1] < -EPSILON or ci[0] > EPSILON, options.min_effect)
-    if any(each.verdict is Verdict.REGRESSION for each in slices):
-        verdict = Verdict.REGRESSION
-    if verdict is not Verdict.REGRESSION and coverage < options.min_coverage:
-        verdict = Verdict.INSUFFICIENT_DATA
-    differences = tuple(baseline.run.judge.differences(candidate.run.judge).values())
-    moved = _moved(pairing)
+    if candidate.run.status is Status.STOPPED_EARLY and pairing.awaited.any():
+        evidence = Look(pairing, options, candidate.run.settings.seed).evidence()
+    else:
+        evidence = weigh(pairing, options)
+    differences, moved = _differences(baseline.run, candidate.run), _moved(pairing)
     return Comparison(
         baseline_id=baseline.run.id,
         candidate_id=candidate.run.id,
-        verdict=verdict,
-        reason=f"The verdict is {verdict}.",
-        pairs=pairs,
-        tasks=tasks,
-        baseline_mean=before,
-        candidate_mean=after,
-        change=change,
-        ci=ci,
-        confidence=CONFIDENCE,
-        method=method,
+        verdict=evidence.verdict,
+        reason=evidence.reason,
+        pairs=int(pairing.usable.sum()),
+        tasks=pairing.tasks,
+        baseline_mean=evidence.overall.baseline_mean,
+        candidate_mean=evidence.overall.candidate_mean,
+        change=evidence.overall.change,
+        ci=evidence.ci,
+        confidence=evidence.confidence,
+        method=evidence.method,
         comparable=not differences,
         differences=differences,
         subject=pairing.subject,
         expected=pairing.expected,
-        coverage=coverage,
-        regressed=int((measure.change < 0).sum()),
-        improved=int((measure.change > 0).sum()),
+        coverage=pairing.coverage,
+        regressed=int((moved["change"] < 0).sum()),
+        improved=int((moved["change"] > 0).sum()),
         edited=int((pairing.old["task_hash"] != pairing.new["task_hash"]).sum()),
         added=pairing.added,
         removed=pairing.removed,
-        failed=int((~usable & ~pairing.awaited).sum()),
-        pending=int(pairing.awaited.sum()),
-        slices=slices,
-        notes=pairing.notes,
+        failed=pairing.failed,
+        pending=pairing.pending,
+        slices=evidence.slices,
+        notes=(*_notes(baseline.run, candidate.run, pairing, evidence), *pairing.notes),
         moved=moved,
     )
+
+
+def _differences(old: Run, new: Run) -> tuple[str, ...]:
+    found = old.judge.differences(new.judge)
+    found.pop("endpoint", None)
+    answered = [", ".join(sorted(run.reported_models)) for run in (old, new)]
+    if all(answered) and answered[0] != answered[1] and "model" not in found:
+        found["reported"] = f"the model that answered ({answered[0]} -> {answered[1]})"
+    if old.kind is not new.kind:
+        found["kind"] = f"kind ({old.kind} -> {new.kind})"
+    return tuple(found.values())
+
+
+def _notes(old: Run, new: Run, pairing: Pairing, evidence: Evidence) -> Iterator[str]:
+    slice_regressed = any(each.verdict is Verdict.REGRESSION for each in evidence.slices)
+    if evidence.verdict is Verdict.INSUFFICIENT_DATA or slice_regressed:
+        yield evidence.reason
+    if evidence.method == METHOD:
+        yield (
+            f"The candidate was stopped early, with {pairing.pending:,} of {len(pairing.task):,} rows unjudged. "
+            f"The means and the {evidence.confidence:.0%} interval estimate what the full dataset would give."
+        )
+    elif new.status is Status.STOPPED_EARLY:
+        yield "The candidate was stopped early, after every row that it shares with the baseline."
+    elif evidence.verdict is not Verdict.INSUFFICIENT_DATA and pairing.pending:
+        yield f"{pairing.pending:,} rows have not been judged yet, and are left out."
+    if evidence.ci and evidence.method != METHOD:
+        moved = np.count_nonzero(pairing.overall.change)
+        if pairing.tasks < FEW_TASKS:
+            yield (
+                f"Few pairs: with {pairing.tasks} independent pairs, fewer than {FEW_TASKS}, "
+                "false alarms are more common and real changes are easily missed."
+            )
+        elif evidence.verdict is Verdict.REGRESSION and moved < _FEW_MOVED:
+            yield f"The verdict rests on only {moved} rows that moved."
+    if old.id == new.id:
+        yield "The run is compared with itself."
+    if old.judge.endpoint != new.judge.endpoint:
+        yield "The judge was reached at different endpoints. Make sure that both serve the same model."
 
 
 def _moved(pairing: Pairing) -> pd.DataFrame:

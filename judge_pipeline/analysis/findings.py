@@ -1,6 +1,6 @@
 """What a comparison found, as reports and the gate read it."""
 
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any
 
@@ -30,6 +30,23 @@ class Slice:
     """95%, for this slice alone. The verdict rests on the stricter `adjusted_p`."""
     adjusted_p: float | None
     verdict: Verdict
+
+    @property
+    def label(self) -> str:
+        return f"{self.dimension} '{self.name}'"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The statistical part of a comparison, which differs after an early stop."""
+
+    verdict: Verdict
+    reason: str
+    overall: Slice
+    ci: tuple[float, float] | None
+    confidence: float
+    method: str
+    slices: tuple[Slice, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +86,9 @@ class Comparison:
     added: int
     removed: int
     failed: int
-    """Rows in both runs that failed or were skipped in either."""
+    """Rows in both runs that lack a score in either, other than the pending."""
     pending: int
-    """Other rows in both runs that either has yet to judge."""
+    """Rows in both runs that either has yet to judge."""
     slices: tuple[Slice, ...]
     """Regressions first, then by change."""
     notes: tuple[str, ...]
@@ -84,7 +101,7 @@ class Comparison:
         worse, better = self.moved[self.moved["change"] < 0], self.moved[self.moved["change"] > 0]
         most = pd.concat([worse.head(MOVED_IN_JSON), better.tail(MOVED_IN_JSON)])
         document = _plain({each.name: getattr(self, each.name) for each in fields(self)})
-        return document | {"slices": [_plain(asdict(each)) for each in self.slices], "moved": most.to_dict("records")}
+        return document | {"slices": [_plain(vars(each)) for each in self.slices], "moved": most.to_dict("records")}
 
 
 def _plain(values: dict[str, Any]) -> dict[str, Any]:

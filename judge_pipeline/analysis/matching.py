@@ -37,7 +37,7 @@ def _keys(baseline: JudgedRun, candidate: JudgedRun) -> Iterator[Ints]:
     def codes(*columns: str) -> Ints:
         """One line of codes for each column, in which equal values have equal codes."""
         values = pd.concat([run.rows[column] for column in columns for run in (baseline, candidate)])
-        return pd.factorize(values)[0].reshape(len(columns), -1)
+        return np.reshape(pd.factorize(values)[0].astype(np.int64), (len(columns), len(values) // len(columns)))
 
     split, sides = len(baseline.rows), candidate.run.kind.sides
     identity = codes("id" if by_id(baseline, candidate) else "task_hash")[0]

@@ -8,8 +8,9 @@ import pandas as pd
 
 from judge_pipeline.analysis.matching import by_id, match
 from judge_pipeline.analysis.paired_statistics import EPSILON, Floats, Ints, Mask
-from judge_pipeline.analysis.subject import Subject, find_subject
+from judge_pipeline.analysis.subject import find_subject
 from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.errors import UserError
 from judge_pipeline.store.records import PENDING, JudgedRun, Status
 
@@ -36,8 +37,8 @@ class Pairing:
 
     old: pd.DataFrame
     new: pd.DataFrame
-    task: Ints
-    """Counted from 0, and equal for rows that are not independent."""
+    task_hash: Ints
+    """Equal for rows that are not independent."""
     old_model: "pd.Series[str]"
     new_model: "pd.Series[str]"
     overall: Measure
@@ -48,6 +49,10 @@ class Pairing:
     removed: int
     subject: str | None
     notes: tuple[str, ...]
+
+    @cached_property
+    def task(self) -> Ints:
+        return pd.factorize(self.task_hash)[0]
 
     @cached_property
     def usable(self) -> Mask:
@@ -66,6 +71,22 @@ class Pairing:
     def expected(self) -> int:
         return len(self.task) + self.removed
 
+    @property
+    def coverage(self) -> float:
+        return int(self.usable.sum()) / max(self.expected, 1)
+
+    @cached_property
+    def tasks(self) -> int:
+        return len(pd.unique(self.task[self.usable]))
+
+    @cached_property
+    def pending(self) -> int:
+        return int(((self.old["cause"] == PENDING) | (self.new["cause"] == PENDING)).sum())
+
+    @property
+    def failed(self) -> int:
+        return int((~self.usable).sum()) - self.pending
+
 
 def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -> Pairing:
     _check(baseline, candidate)
@@ -76,41 +97,40 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
     if ("id" in baseline.run.columns) != ("id" in candidate.run.columns):
         notes.append("Only one run has an id column, so rows are paired by their task.")
 
-    subject = None
-    old_model, new_model = (rows[f"model{candidate.run.kind.sides[0]}"] for rows in (old, new))
+    label = was_a = is_a = None
     if candidate.run.kind is Kind.PAIRWISE:
         subject = find_subject(old, new, asked_subject)
+        keep = np.flatnonzero(subject.present)
+        old, new = _take(old, keep), _take(new, keep)
+        label, was_a, is_a = subject.label, subject.was_a[keep], subject.is_a[keep]
+        old_model, new_model = old["model_a"].where(was_a, old["model_b"]), new["model_a"].where(is_a, new["model_b"])
         notes += subject.notes
-        old_model = old_model.where(subject.was_a, old["model_b"])
-        new_model = new_model.where(subject.is_a, new["model_b"])
         if not subject.present.all():
-            notes.append(f"{(~subject.present).sum():,} rows in which the subject does not play are left out.")
-            names = pd.concat([old_model[subject.present], new_model[subject.present]]).unique()
+            names = pd.concat([old_model, new_model]).unique()
             removed, added = (rows[rows[["model_a", "model_b"]].isin(names).any(axis=1)] for rows in (removed, added))
-    keep = np.flatnonzero(subject.present) if subject else np.arange(len(new))
+    else:
+        old_model, new_model = old["model"], new["model"]
 
-    scales = {each.key: (each.low, each.high) for each in baseline.run.judge.criteria}
-    criteria = {}
+    scales, criteria = {each.key: (each.low, each.high) for each in baseline.run.judge.criteria}, {}
     for each in candidate.run.judge.criteria:
         if each.key in scales:
-            before, after = _scores(old, new, each.key, subject, scales[each.key], (each.low, each.high))
-            criteria[each.name] = Measure(before[keep], after[keep], 1 / (each.high - each.low))
-    before, after = _scores(old, new, "overall", subject, (0, 1), (0, 1))
+            before = _scores(old, each.key, *scales[each.key], was_a)
+            after = _scores(new, each.key, each.low, each.high, is_a)
+            criteria[each.name] = Measure(before, after, 1 / (each.high - each.low))
     weights = sum(each.weight for each in candidate.run.judge.criteria)
     step = max(each.weight / weights / (each.high - each.low) for each in candidate.run.judge.criteria)
-    old, new = _take(old, keep), _take(new, keep)
     return Pairing(
         old=old,
         new=new,
-        task=_tasks(new, by_id(baseline, candidate)),
-        old_model=old_model.take(keep).reset_index(drop=True),
-        new_model=new_model.take(keep).reset_index(drop=True),
-        overall=Measure(before[keep], after[keep], step),
+        task_hash=_task_hashes(new, by_id(baseline, candidate)),
+        old_model=old_model,
+        new_model=new_model,
+        overall=Measure(_scores(old, "overall", 0, 1, was_a), _scores(new, "overall", 0, 1, is_a), step),
         criteria=criteria,
-        lowest=-1 if subject else 0,
+        lowest=0 if label is None else -1,
         added=len(added),
         removed=len(removed),
-        subject=subject.label if subject else None,
+        subject=label,
         notes=tuple(notes),
     )
 
@@ -137,24 +157,27 @@ def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun) -> pd.DataFrame:
     """Rows that the other run lacks, save those that its sample would not have picked."""
     lacking = np.ones(len(own.rows), dtype=bool)
     lacking[matched] = False
-    return own.rows[lacking]
+    rows, settings, has_ids = own.rows[lacking], other.run.settings, "id" in other.run.columns
+    if rows.empty or settings.sample is None or len(other.rows) < settings.sample:
+        return rows
+    if has_ids and "id" not in own.run.columns:
+        # Their ranks cannot be known, but the sample's size still says how many should have matched.
+        return rows.head(len(other.rows) - len(matched))
+    # Strictly below, since a sample may end part-way through the rows of its last id.
+    last = sample_ranks(other.rows, has_ids, settings.seed).max()
+    return rows.take(np.flatnonzero(sample_ranks(rows, has_ids, settings.seed) < last))
 
 
-def _scores(
-    old: pd.DataFrame, new: pd.DataFrame, key: str, subject: Subject | None, *scales: tuple[int, int]
-) -> list[Floats]:
-    scores = []
-    for rows, (low, high) in zip((old, new), scales, strict=True):
-        if subject is None:
-            values = rows[f"{key}_score"].to_numpy(float) - low
-        else:
-            lead = rows[f"{key}_score_a"].to_numpy(float) - rows[f"{key}_score_b"].to_numpy(float)
-            values = np.where(subject.is_a if scores else subject.was_a, lead, 0 - lead)
-        scores.append(np.where(rows["ok"].to_numpy(bool), values / (high - low), np.nan))
-    return scores
+def _scores(rows: pd.DataFrame, key: str, low: int, high: int, is_a: Mask | None) -> Floats:
+    if is_a is None:
+        values = rows[f"{key}_score"].to_numpy(float) - low
+    else:
+        a, b = rows[f"{key}_score_a"].to_numpy(float), rows[f"{key}_score_b"].to_numpy(float)
+        values = np.where(is_a, a - b, b - a)
+    return np.where(rows["ok"].to_numpy(bool), values / (high - low), np.nan)
 
 
-def _tasks(rows: pd.DataFrame, has_ids: bool) -> Ints:
+def _task_hashes(rows: pd.DataFrame, has_ids: bool) -> Ints:
     """Rows with one id share a task even where each model's prompt is worded differently."""
     hashes = rows["task_hash"].groupby(rows["id"], sort=False).transform("min") if has_ids else rows["task_hash"]
-    return pd.factorize(hashes)[0]
+    return hashes.to_numpy(np.int64)

@@ -1,6 +1,6 @@
 """Each model, criterion and category tested alone, since a loss in one can hide behind a gain in another."""
 
-from collections.abc import Iterable
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,6 +45,15 @@ class Cut:
         cell, keys = pd.factorize(task * len(names) + group)
         return cls(dimension, names, measure, group, cell, keys % len(names))
 
+    @property
+    def rows(self) -> Floats:
+        return np.bincount(self.group, minlength=len(self.names)).astype(float)
+
+    @property
+    def testable(self) -> Mask:
+        """Groups with enough tasks, scored or not."""
+        return np.bincount(self.cell_group, minlength=len(self.names)) >= MIN_TASKS
+
     def per_group(self, rows: Floats | Mask) -> Floats:
         return sums(self.group, rows, len(self.names))
 
@@ -62,6 +71,10 @@ class Cut:
         change = self.measure.change * rows
         mean = self.per_group(change) / self.per_group(rows).clip(min=1)
         return self.over_cells((self.per_cell(change) - mean[self.cell_group] * self.per_cell(rows)) ** 2)
+
+
+def whole(pairing: Pairing) -> Cut:
+    return Cut.of("overall", [""], pairing.overall, pairing.task)
 
 
 def cuts(pairing: Pairing) -> list[Cut]:
@@ -82,13 +95,13 @@ def cuts(pairing: Pairing) -> list[Cut]:
     return found
 
 
-def standard_error(cut: Cut, usable: Mask) -> Floats:
+def standard_error(cut: Cut, usable: Mask, scatter: Floats) -> Floats:
     """Of each group's mean change.
 
     Scores are coarse, so a few rows often move by the same amount and seem to have no spread at all. The variance
     is therefore pulled up, never down, toward that of the whole dimension or of a judge torn between two scores.
     """
-    pairs, tasks, scatter = cut.per_group(usable).clip(min=1), cut.tasks(usable).clip(min=1), cut.scatter(usable)
+    pairs, tasks = cut.per_group(usable).clip(min=1), cut.tasks(usable).clip(min=1)
     usual = max(scatter.sum() / max((pairs * (tasks - 1) / tasks).sum(), 1), cut.measure.step**2 / 2)
     own = scatter * tasks / (tasks - 1).clip(min=1)
     pulled = (scatter * tasks + PRIOR_TASKS * usual * pairs) / (tasks - 1 + PRIOR_TASKS)
@@ -103,50 +116,58 @@ def least_share(min_coverage: float) -> float:
 
 def unseen(cut: Cut, usable: Mask, min_coverage: float) -> Mask:
     """Groups big enough to test, most of whose rows have no score."""
-    everything = np.ones_like(usable)
-    thin = cut.per_group(usable) < least_share(min_coverage) * cut.per_group(everything)
-    return thin & (cut.tasks(everything) >= MIN_TASKS)
+    return cut.testable & (cut.per_group(usable) < least_share(min_coverage) * cut.rows)
 
 
 def tested_slices(all_cuts: list[Cut], usable: Mask, min_effect: float, min_coverage: float) -> tuple[Slice, ...]:
     """A t test for each slice with enough tasks, Holm-corrected over all of them."""
     if not all_cuts:
         return ()
-    table = pd.concat(
-        describe(cut, usable.astype(float)).assign(
-            tasks=cut.tasks(usable), error=standard_error(cut, usable), unseen=unseen(cut, usable, min_coverage)
-        )
-        for cut in all_cuts
-    )
-    tested = (table["tasks"] >= MIN_TASKS).to_numpy()
-    change, error, tasks = (table[column].to_numpy()[tested] for column in ("change", "error", "tasks"))
+    table = pd.concat(describe(cut, usable.astype(float)) for cut in all_cuts)
+    tasks = np.concatenate([cut.tasks(usable) for cut in all_cuts])
+    tested = tasks >= MIN_TASKS
+    error = np.concatenate([standard_error(cut, usable, cut.scatter(usable)) for cut in all_cuts])[tested]
+    change, freedom = table["change"].to_numpy()[tested], tasks[tested] - 1
     margin, adjusted = np.full((2, len(table)), np.nan)
-    margin[tested], adjusted[tested] = t_quantile(tasks - 1) * error, holm(t_p_value(change / error, tasks - 1))
-    verdicts = np.full(len(table), Verdict.INSUFFICIENT_DATA, dtype=object)
+    margin[tested], adjusted[tested] = t_quantile(freedom) * error, holm(t_p_value(change / error, freedom))
+    verdicts = np.array([Verdict.INSUFFICIENT_DATA] * len(table), dtype=object)
     significant = (adjusted[tested] < FAMILY_ERROR).tolist()
-    verdicts[tested] = [direction(*each, min_effect) for each in zip(change.tolist(), significant, strict=True)]
-    verdicts[table["unseen"].to_numpy() & (verdicts != Verdict.REGRESSION)] = Verdict.INSUFFICIENT_DATA
-    return listed(table.assign(margin=margin, adjusted_p=adjusted, verdict=verdicts))
+    verdicts[tested] = [direction(each, sure, min_effect) for each, sure in zip(change, significant, strict=True)]
+    thin = np.concatenate([unseen(cut, usable, min_coverage) for cut in all_cuts])
+    verdicts[thin & (verdicts != Verdict.REGRESSION)] = Verdict.INSUFFICIENT_DATA
+    return listed([table.assign(margin=margin, adjusted_p=adjusted, verdict=verdicts)])
 
 
 def describe(cut: Cut, weights: Floats) -> pd.DataFrame:
-    """Each group's size and weighted means."""
+    """A row for each group, with its size and weighted means, and no test yet."""
     total, measure = cut.per_group(weights), cut.measure
     before, after, change = (
         cut.per_group(np.where(weights > 0, values * weights, 0)) / np.where(total > 0, total, np.nan)
         for values in (measure.before, measure.after, measure.change)
     )
-    shown = (cut.over_cells(np.ones(len(cut.cell_group))) >= MIN_TASKS) | (len(cut.names) <= _LISTED_IF_SMALL)
-    columns = {"pairs": cut.per_group(weights > 0).astype(int), "before": before, "after": after, "change": change}
-    return pd.DataFrame({"dimension": cut.dimension, "name": cut.names, "shown": shown} | columns)
-
-
-def listed(table: pd.DataFrame) -> tuple[Slice, ...]:
-    table = table[table["shown"]]
-    table = table.assign(passed=table["verdict"] != Verdict.REGRESSION).sort_values(["passed", "change", "name"])
-    columns = ("dimension", "name", "pairs", "before", "after", "change", "margin", "adjusted_p", "verdict")
-    values: Iterable[list] = ([None if each != each else each for each in table[name].tolist()] for name in columns)  # type: ignore[type-arg]
-    return tuple(
-        Slice(*head, change, None if margin is None else (change - margin, change + margin), p, Verdict(verdict))
-        for *head, change, margin, p, verdict in zip(*values, strict=True)
+    return pd.DataFrame(
+        {
+            "dimension": cut.dimension,
+            "name": cut.names,
+            "pairs": cut.per_group(weights > 0).astype(int),
+            "before": before,
+            "after": after,
+            "change": change,
+            "margin": np.nan,
+            "adjusted_p": np.nan,
+            "verdict": Verdict.INSUFFICIENT_DATA,
+            "shown": cut.testable | (len(cut.names) <= _LISTED_IF_SMALL),
+        }
     )
+
+
+def listed(tables: list[pd.DataFrame]) -> tuple[Slice, ...]:
+    """Regressions first, then by change. Of a dimension with many values, those too small to test are left out."""
+    rows = (row for table in tables for row in table[table["shown"]].to_numpy(object).tolist())
+    slices = []
+    for dimension, name, pairs, before, after, change, margin, p, verdict, _ in rows:
+        if not pairs:
+            before = after = change = None
+        ci, p = (None, None) if math.isnan(p) else ((change - margin, change + margin), p)
+        slices.append(Slice(dimension, name, pairs, before, after, change, ci, p, Verdict(verdict)))
+    return tuple(sorted(slices, key=lambda each: (each.verdict is not Verdict.REGRESSION, each.change or 0, each.name)))
