@@ -23,7 +23,7 @@ class Agreement:
     second_judge: str
     pairwise: bool
     rows: int
-    """The distinct texts that both runs judged."""
+    """The rows that both runs judged, matched by task and output."""
     only_first: int
     only_second: int
     agreement: Estimate | None
@@ -54,6 +54,7 @@ def agreement(first: JudgedRun, second: JudgedRun) -> Agreement:
     pairwise = first.run.kind is Kind.PAIRWISE
     keys = ["task_hash", *(f"output_hash{side}" for side in first.run.kind.sides)]
     ones, others = _verdicts(first, keys), _verdicts(second, keys)
+    keys = [*keys, "copy"]
     candidates = pd.concat([others, _swapped(others)]).drop_duplicates(keys) if pairwise else others
     both = ones.merge(candidates, on=keys, suffixes=("_1", "_2"))
     # A pair that the first run holds in both orders must not use one judgment of the second twice.
@@ -65,7 +66,7 @@ def agreement(first: JudgedRun, second: JudgedRun) -> Agreement:
         )
     tasks = both["task_hash"].to_numpy()
     one, other = both["result_1"].to_numpy(), both["result_2"].to_numpy()
-    verdicts = (one, other) if pairwise else (passes(one), passes(other))
+    verdict, other_verdict = (one, other) if pairwise else (passes(one), passes(other))
     shift = mean((other - one + 1) / 2, tasks)
     return Agreement(
         first=first.run.id,
@@ -76,22 +77,25 @@ def agreement(first: JudgedRun, second: JudgedRun) -> Agreement:
         rows=len(both),
         only_first=len(ones) - len(both),
         only_second=len(others) - len(both),
-        agreement=mean(verdicts[0] == verdicts[1], tasks),
-        kappa=kappa(*verdicts, tasks),
+        agreement=mean(verdict == other_verdict, tasks),
+        kappa=kappa(verdict, other_verdict, tasks),
         spearman=spearman(both["score_1"].to_numpy(), both["score_2"].to_numpy(), tasks),
         difference=shift and shift.rescaled(-1, 1),
         absolute_difference=mean(np.abs(other - one), tasks),
-        confusion=confusion(*verdicts, POINTS if pairwise else PASS_FAIL),
+        confusion=confusion(verdict, other_verdict, POINTS if pairwise else PASS_FAIL),
         warnings=_warnings(first, second, int((both["reused_1"] | both["reused_2"]).sum())),
     )
 
 
 def _verdicts(judged: JudgedRun, keys: list[str]) -> pd.DataFrame:
-    """One row for each distinct text that was judged, since repeats share one judgment."""
+    """The judged rows. Repeats of a text are numbered, so that each meets one row of the other run."""
     rows, results = judged.rows, outcomes(judged)
     scores = rows["overall_score_a"] - rows["overall_score_b"] if judged.run.kind is Kind.PAIRWISE else results
     table = rows[[*keys, "reused"]].assign(row=rows.index, result=results, score=scores, swapped=False)
-    return table[rows["ok"]].sort_values("reused", kind="stable").drop_duplicates(keys)
+    table = table[rows["ok"]]
+    texts = table.groupby(keys, sort=False)
+    # A repeat that copies a judgment made in this same run is no sign that another run's was reused.
+    return table.assign(copy=texts.cumcount(), reused=texts["reused"].transform("all"))
 
 
 def _swapped(table: pd.DataFrame) -> pd.DataFrame:

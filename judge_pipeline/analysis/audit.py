@@ -136,7 +136,7 @@ def _by_order(judged: JudgedRun, given: Floats) -> ByOrder | None:
         accuracy_original=mean(right[0], tasks),
         accuracy_swapped=mean(right[1], tasks),
         accuracy_average=mean(right.mean(axis=0), tasks),
-        correct_in_both=mean(right.all(axis=0), tasks),
+        correct_in_both=mean(right[0] & right[1], tasks),
         same_verdict=mean(original == swapped, tasks),
         kappa_original=kappa(given, original, tasks),
     )

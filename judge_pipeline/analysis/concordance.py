@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.analysis.intervals import Estimate, Floats, Z, bounded, standard_error
+from judge_pipeline.analysis.intervals import Estimate, Floats, Z, bounded, spread_of
 
 PASS_MARK = 0.5
 PASS_FAIL = {"pass": 1.0, "fail": 0.0}
@@ -37,8 +37,7 @@ def kappa(first: Floats, second: Floats, tasks: np.ndarray) -> Estimate | None:
     same = ones == others
     observed, chance = float(same.mean()), float(first_rates @ second_rates)
     influence = same - (1 - observed) / (1 - chance) * (second_rates[ones] + first_rates[others])
-    error, effective = standard_error(influence, tasks)
-    found = bounded(observed, error**2, effective, len(same))
+    found = bounded(observed, spread_of(influence, tasks), len(same))
     value, low, high = (max((each - chance) / (1 - chance), -1.0) for each in (observed, *found.ci))
     return Estimate(value, (low, high), len(same))
 
@@ -55,11 +54,11 @@ def spearman(first: Floats, second: Floats, tasks: np.ndarray) -> Estimate | Non
         return None
     x, y = ((each - each.mean()) / each.std() for each in ranks)
     value = round(float(np.mean(x * y)), 12)
-    robust, effective = standard_error(x * y - value * (x**2 + y**2) / 2, tasks)
-    if effective <= 3:
+    spread = spread_of(x * y - value * (x**2 + y**2) / 2, tasks)
+    if spread.tasks <= 3:
         return Estimate(value, (-1.0, 1.0), count)
-    centre = float(np.clip(value, 1 / effective - 1, 1 - 1 / effective))
-    robust *= (effective / (effective - 3)) ** 0.5 / (1 - centre**2)
+    centre = float(np.clip(value, 1 / spread.tasks - 1, 1 - 1 / spread.tasks))
+    robust = (spread.variance * spread.tasks / (spread.tasks - 3)) ** 0.5 / (1 - centre**2)
     margin = Z * max(robust, ((1 + centre**2 / 2) / (count - 3)) ** 0.5)
     low, high = np.tanh(np.arctanh(centre) + np.array([-margin, margin])).tolist()
     return Estimate(value, (min(low, value), max(high, value)), count)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from judge_pipeline.analysis.entrants import Entrants
-from judge_pipeline.analysis.intervals import Estimate, Floats, as_json, bounded, mean, standard_error
+from judge_pipeline.analysis.intervals import Estimate, Floats, Spread, as_json, bounded, mean, spread_of
 
 MIN_LABELS_TO_TUNE = 10
 
@@ -76,10 +76,11 @@ def _estimate(labels: Floats, predictions: Floats, tasks: np.ndarray) -> Estimat
         value = float(people.mean())
         return Estimate(value, (value, value), count)
     # The larger variance keeps the weight modest when the labelled rows happen to look alike to the judge.
-    spread = max(judge.var(), predictions.var())
-    tuned = count >= MIN_LABELS_TO_TUNE and spread > 1e-12
-    weight = np.mean((people - people.mean()) * (judge - judge.mean())) / spread if tuned else 0
-    error, effective = standard_error(people - weight * judge, tasks[known])
-    variance = error**2 * unlabelled * (count / (count - 2) if tuned else 1)
+    variance = max(judge.var(), predictions.var())
+    tuned = count >= MIN_LABELS_TO_TUNE and variance > 1e-12
+    weight = np.mean((people - people.mean()) * (judge - judge.mean())) / variance if tuned else 0
+    errors = spread_of(people - weight * judge, tasks[known])
+    # Only the unlabelled part of the run is in doubt.
+    spread = Spread(errors.variance * unlabelled, errors.skew * unlabelled, errors.tasks / unlabelled)
     value = float(people.mean() + weight * (predictions.mean() - judge.mean()))
-    return bounded(value, variance, effective / unlabelled, count)
+    return bounded(value, spread, count)

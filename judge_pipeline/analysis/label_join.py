@@ -40,8 +40,8 @@ def join(judged: JudgedRun, labels: Labels) -> Joined:
     distinct = given.loc[matched, [*keys, "value"]].drop_duplicates()
     if (clash := distinct.duplicated(keys)).any():
         raise UserError(
-            f"Row {clash.idxmax() + 1} of {labels.path} contradicts an earlier label for the same row. Keep one label "
-            "for each row, such as the majority's. If they are for different models, add the models' columns."
+            f"Row {distinct.index[clash][0] + 1} of {labels.path} contradicts an earlier label for the same row. "
+            "Keep one label a row, such as the majority's. If they are for different models, add the models' columns."
         )
     found = rows[keys].merge(distinct, on=keys, how="left")
     claimed = found[found["value"].notna() & (rows["cause"] != SKIPPED)]

@@ -52,7 +52,7 @@ def leaderboard(names: list[str], sides: Codes, points: Floats, tasks: np.ndarra
     sides = (np.cumsum(played) - 1)[sides]
     a, b = sides
     wins = np.bincount(a * size + b, points, size**2) + np.bincount(b * size + a, 1 - points, size**2)
-    won = wins.reshape(size, size)
+    won = wins.reshape(size, size).astype(float)
     games = won + won.T
     groups = _groups(games > 0)
     peers = groups[:, None] == groups
@@ -90,7 +90,7 @@ def _groups(met: np.ndarray) -> Codes:
             first[reached] = model
             reached = met[reached].any(axis=0) & (first < 0)
     largest_first = np.argsort(-np.bincount(first), kind="stable")
-    return np.argsort(largest_first)[first] + 1
+    return np.asarray(np.argsort(largest_first)[first] + 1)
 
 
 def _fit(won: Floats, games: Floats) -> tuple[Floats, Floats]:
@@ -133,4 +133,4 @@ def _resampled_gradients(sides: Codes, points: Floats, tasks: np.ndarray, streng
     pulls = (for_a - for_b).reshape(size, count)
     unseen = clusters.counts / clusters.tasks
     weights = random.standard_normal((count + size, RESAMPLES))
-    return pulls @ weights[:count] + unseen[:, None] * weights[count:]
+    return np.asarray(pulls @ weights[:count] + unseen[:, None] * weights[count:])
