@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from judge_pipeline.analysis.betting import KNOWN
+from judge_pipeline.analysis.evidence import weigh
+from judge_pipeline.analysis.findings import Verdict
 from judge_pipeline.analysis.paired_statistics import Ints
 from judge_pipeline.analysis.pairing import pair
 from judge_pipeline.analysis.sequential import Look, turns
@@ -45,5 +47,5 @@ class EarlyStop:
             return False
         pairing = pair(self._baseline, candidate, self._options.subject)
         if not pairing.awaited.any():
-            return bool(pairing.usable.any())
+            return weigh(pairing, self._options).verdict is not Verdict.INSUFFICIENT_DATA
         return Look(pairing, self._options, self._seed).outcome() is not None

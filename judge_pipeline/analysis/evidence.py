@@ -17,7 +17,8 @@ def weigh(pairing: Pairing, options: GateOptions) -> Evidence:
     overall = listed([describe(everything, usable.astype(float))])[0]
     slices = tested_slices(all_cuts, usable, options.min_effect, options.min_coverage)
     if pairing.tasks < MIN_TASKS or overall.change is None:
-        reason = f"The gate needs {MIN_TASKS} independent pairs and has {pairing.tasks}{_losses(pairing)}."
+        shared = f"; the {overall.pairs:,} rows that paired count once a task" if overall.pairs > pairing.tasks else ""
+        reason = f"The gate needs {MIN_TASKS} independent pairs and has {pairing.tasks}{_losses(pairing)}{shared}."
         return Evidence(Verdict.INSUFFICIENT_DATA, reason, overall, None, CONFIDENCE, "none", slices)
 
     sizes = everything.per_cell(usable)

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.gate import gate
+from judge_pipeline.settings import GateOptions
+from judge_pipeline_tests.support.factories import make_judged
+
+DEFAULT = GateOptions()
+NOISE = np.resize([-1 / 9, 0, 1 / 9], 600)
+
+
+def compared(after, options=DEFAULT, before=0.5, **columns):
+    baseline = make_judged(np.full(len(after), before), columns=columns)
+    return compare(baseline, make_judged(after, name="v2", columns=columns), options)
+
+
+def verdicts(found):
+    return {each.name: each.verdict for each in found.slices}
+
+
+def test_one_model_down_and_another_up_fails_the_gate():
+    found = compared(np.resize([0.3, 0.7], 60) + NOISE[:60], model=["x", "y"] * 30, task_hash=np.arange(60) // 2)
+    assert (found.change, found.verdict) == (pytest.approx(0), "regression")
+    assert verdicts(found) == {"x": "regression", "y": "improvement"}
+    assert gate(found, DEFAULT).exit_code == 1
+    assert "model 'x' (-0.200)" in gate(found, DEFAULT).reason
+
+
+def test_safety_down_and_the_rest_up_is_named_on_the_common_scale():
+    criteria = [{"name": "Safety", "scale": (0, 4)}, "Tone"]
+    candidate = make_judged([0.6] * 30, criteria=criteria, columns={"safety_score": 1})
+    found = compare(make_judged([0.5] * 30, criteria=criteria), candidate, DEFAULT)
+    assert found.verdict == "regression"
+    assert (found.slices[0].label, found.slices[0].baseline_mean, found.slices[0].change) == (
+        "criterion 'Safety'",
+        0.5,
+        -0.25,
+    )
+
+
+def test_a_slice_gets_a_holm_corrected_t_test():
+    changes = np.concatenate([np.random.default_rng(0).normal(-0.1, 0.2, 60), NOISE[:60]])
+    worst = compared(0.5 + changes, category=["a"] * 60 + ["b"] * 60).slices[0]
+    expected = stats.ttest_1samp(changes[:60], 0)
+    assert worst.adjusted_p == pytest.approx(2 * expected.pvalue, rel=1e-3)
+    assert worst.ci == pytest.approx(tuple(expected.confidence_interval()))
+
+
+@pytest.mark.parametrize(("drop", "verdict"), [(1 / 9, "no_significant_change"), (7 / 9, "regression")])
+def test_five_rows_that_move_alike_count_only_if_they_move_far(drop, verdict):
+    after = np.concatenate([np.full(5, 8 / 9 - drop), 8 / 9 + NOISE])
+    assert compared(after, before=8 / 9, category=["small"] * 5 + ["large"] * 600).verdict == verdict
+
+
+def test_min_effect_holds_for_slices():
+    after, category = np.resize([0.4, 0.6], 60), ["a", "b"] * 30
+    assert compared(after, category=category).verdict == "regression"
+    assert compared(after, GateOptions(min_effect=0.2), category=category).verdict == "no_significant_change"
+
+
+@pytest.mark.parametrize(("failed", "code"), [(1, 0), (4, 3), (6, 3)])
+def test_a_slice_whose_rows_mostly_failed_blocks_a_pass(failed, code):
+    found = compared([None] * failed + [0.5] * (600 - failed), category=["safety"] * 6 + ["other"] * 594)
+    assert found.coverage >= 0.98
+    assert gate(found, DEFAULT).exit_code == code
+    assert ("category 'safety'" in found.reason) == bool(code)
+
+
+def test_a_category_for_each_row_makes_no_slices_and_no_alarm():
+    found = compared([None] + [0.5] * 599, category=np.arange(600).astype(str))
+    assert (found.slices, found.verdict) == ((), "no_significant_change")
+
+
+def test_renamed_and_unnamed_slices_are_labelled():
+    columns = {"category": ["a", ""] * 5}
+    baseline = make_judged([0.5] * 10, columns=columns | {"model": ["x-1", "y"] * 5})
+    found = compare(baseline, make_judged([0.5] * 10, columns={"model": ["x-2", "y"] * 5}), DEFAULT)
+    assert set(verdicts(found)) == {"x-1 -> x-2", "y", "a", "(none)"}
