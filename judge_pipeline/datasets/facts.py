@@ -9,8 +9,8 @@ import pandas as pd
 
 from judge_pipeline.datasets.mapping import Mapping
 from judge_pipeline.datasets.names import TASK
-from judge_pipeline.datasets.stream import Entry, RowStream, label
-from judge_pipeline.datasets.text import is_blank
+from judge_pipeline.datasets.stream import Entry, RowStream
+from judge_pipeline.datasets.text import is_blank, label
 
 CHUNK_ROWS = 20_000
 LABELS = ("category", "model_a", "model_b")

@@ -80,7 +80,7 @@ def _asked(columns: Sequence[str], options: DatasetOptions) -> Sources:
 
 def _is_pairwise(found: dict[str, list[str]], asked: Sources, answers: list[str], options: DatasetOptions) -> bool:
     if options.kind:
-        return options.kind == Kind.PAIRWISE
+        return Kind(options.kind) is Kind.PAIRWISE
     if any(asked.get(role) for role in ("output", "output_a", "output_b")):
         return not asked.get("output")
     if found["output_a"] and found["output_b"]:

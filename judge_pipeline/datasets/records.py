@@ -1,5 +1,7 @@
 """The records of a file in any format, within the limits on size."""
 
+import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,8 +40,7 @@ def read_records(path: str, encoding: str | None = None) -> Iterator[Record]:
 def raw_records(path: str, encoding: str | None) -> Iterator[Record]:
     """Each record as parsed, lists and broken records included. Read it inside `explained`."""
     limits = environment()
-    file = _locate(path)
-    status = file.stat()
+    file, status = _locate(path)
     if stat.S_ISDIR(status.st_mode):
         raise Unreadable("It is a folder. Name a file in it.")
     if file.suffix.lower() not in _READERS:
@@ -87,15 +88,20 @@ def explained(path: str, encoding: str | None) -> Iterator[None]:
             cause = f"A package is missing: {error}."
     else:
         return
-    raise UserError(f"Cannot read {path}. {cause}") from None
+    shown = re.sub(r"(?<=://)[^/]*@|\?.*", "", path) if "://" in path else path
+    raise UserError(f"Cannot read {shown}. {cause}") from None
 
 
-def _locate(path: str) -> Path:
+def _locate(path: str) -> tuple[Path, os.stat_result]:
     if "://" not in path:
-        return Path(path).expanduser()
+        file = Path(os.path.expanduser(path))
+        return file, file.stat()
     from upath import UPath
 
     try:
-        return cast(Path, UPath(path))
-    except ValueError:
-        raise Unreadable("Its kind of URL is unknown. Use a local path, or a URL such as s3://bucket/file.") from None
+        file = cast(Path, UPath(path))
+        return file, file.stat()
+    except (OSError, ImportError):
+        raise
+    except Exception as error:  # Each storage service has error types of its own.
+        raise Unreadable(f"It cannot be reached ({type(error).__name__}). Check the URL and credentials.") from None

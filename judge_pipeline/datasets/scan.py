@@ -66,7 +66,10 @@ def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
         for role, blank in blanks.items()
         if role.startswith("output")
     ]
-    notes.append(Problem("Duplicate of an earlier row", "Each copy counts in the results", np.flatnonzero(duplicated)))
+    copies = (
+        facts.index[duplicated & facts.duplicated(["content_hash", "model_a", "model_b"])] if duplicated.any() else []
+    )
+    notes.append(Problem("Duplicate of an earlier row", "Each copy counts in the results", np.asarray(copies)))
     warnings = [describe(note) for note in notes if len(note.positions)]
     errors = []
     if options.skip_invalid:

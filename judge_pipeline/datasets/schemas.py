@@ -29,14 +29,14 @@ def row_schema(kind: Kind, has_ids: bool) -> pa.DataFrameSchema:
     """Each check's error is its cause and then its fix."""
     columns = _filled("task_description", "Blank task", "Fill it in")
     if kind is Kind.REFERENCE:
-        columns |= _filled("reference", "No reference", "Add one, judge without references by --kind pointwise")
+        columns |= _filled("reference", "No reference", "Add one, pass --kind pointwise to use no references")
     if has_ids:
-        columns |= _filled("id", "Blank id", "Fill it in, number the rows instead by --column id=")
+        columns |= _filled("id", "Blank id", "Fill it in, pass '--column id=' to number the rows")
         columns["repeated"] = pa.Column(
             bool,
             pa.Check(
                 lambda repeated: ~repeated,
-                error="Repeated id. Give each row of a model its own id, number the rows instead by --column id=",
+                error="Repeated id. Give each row of a model its own id, pass '--column id=' to number the rows",
             ),
         )
     return pa.DataFrameSchema(columns, name=f"{kind} rows")

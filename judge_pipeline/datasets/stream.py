@@ -12,7 +12,7 @@ from judge_pipeline.datasets.mapping import Mapping, UnknownColumn, map_columns
 from judge_pipeline.datasets.names import TASK, normalise, role_of
 from judge_pipeline.datasets.records import explained, raw_records
 from judge_pipeline.datasets.rows import Row
-from judge_pipeline.datasets.text import as_text, is_blank, storable
+from judge_pipeline.datasets.text import as_text, is_blank, label
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions
 
@@ -143,13 +143,10 @@ class EntryBuilder:
 
     def _parts(self, names: tuple[str, ...], fields: dict[str, Any]) -> tuple[str, ...]:
         """The references or passages that are not blank."""
-        values = []
+        values: list[Any] = []
         for name in names:
-            value = decoded(fields.get(name)) if name in self._plural else fields.get(name)
+            value = fields.get(name)
+            if name in self._plural and type(items := decoded(value)) is list and all(type(i) is str for i in items):
+                value = items
             values += value if type(value) is list else [value]
         return tuple([text for value in values if not is_blank(text := as_text(value))])
-
-
-def label(value: Any) -> str:
-    """An id, model or category. Unlike graded text these are stored, and matched between runs."""
-    return storable(as_text(value)).strip()

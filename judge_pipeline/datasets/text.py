@@ -1,6 +1,7 @@
 """Any value of a file as the text that was typed, and text that a database will take."""
 
 import json
+import unicodedata
 from typing import Any
 
 MAX_DEPTH = 100
@@ -25,6 +26,12 @@ def well_formed(text: str) -> str:
 def storable(text: str) -> str:
     """Also without NUL, which Postgres rejects."""
     return well_formed(text).replace("\0", "\ufffd")
+
+
+def label(value: Any) -> str:
+    """An id, model or category. Unlike graded text these are stored and matched, so each has one spelling."""
+    text = as_text(value).strip().replace("\0", "\ufffd")
+    return text if text.isascii() else unicodedata.normalize("NFC", text)
 
 
 def is_blank(text: str) -> bool:

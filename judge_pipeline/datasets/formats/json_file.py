@@ -87,6 +87,7 @@ class JsonCursor:
         return "Not valid JSON. Write one whole object on each line"
 
     def _members(self, closing: str) -> Iterator[None]:
+        self.peek()
         self._at += 1
         while self.peek() != closing:
             yield

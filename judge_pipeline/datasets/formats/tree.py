@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from judge_pipeline.datasets.formats.source import Record, Unreadable
-from judge_pipeline.datasets.names import listed, names_a_task
+from judge_pipeline.datasets.names import listed, names_a_task, role_of
 from judge_pipeline.datasets.text import MAX_DEPTH
 
 Keys = tuple[str, ...]
@@ -89,6 +89,8 @@ def _path_to_rows(cursor: Cursor) -> Keys:
     paths = [path for path, columns in lists.items() if names_a_task(columns)]
     if not paths and not names_a_task(own_keys):
         paths = list(lists)
+    if paths and names_a_task(own_keys) and "output" in map(role_of, own_keys):
+        raise Unreadable("Its one object could be a row or could hold the rows. Save the rows as a list: [{...}].")
     if len(paths) > 1:
         raise Unreadable(f"Several keys hold rows: {listed(map('.'.join, paths))}. Save one of them as its own file.")
     return paths[0] if paths else ()
