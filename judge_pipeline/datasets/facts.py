@@ -48,13 +48,14 @@ def _facts(entries: Iterator[Entry], mapping: Mapping) -> Iterator[tuple[object,
     paired = len(mapping.kind.sides) == 2
     for entry in entries:
         row, record, digests = entry.row, entry.record, entry.digests
+        labels = {} if record.problem else record.fields
         output_a, output_b = row.outputs[0], row.outputs[1] if paired else ""
         yield (
             row.id,
             row.content_hash,
-            "" if category is None else label(record.fields.get(category)),
-            "" if model_a is None else label(record.fields.get(model_a)),
-            "" if model_b is None else label(record.fields.get(model_b)),
+            "" if category is None else label(labels.get(category)),
+            "" if model_a is None else label(labels.get(model_a)),
+            "" if model_b is None else label(labels.get(model_b)),
             record.problem,
             record.line,
             len(output_a),

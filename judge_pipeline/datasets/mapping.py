@@ -35,9 +35,9 @@ def map_columns(columns: Sequence[str], head: Head, options: DatasetOptions) -> 
     for column in columns:
         if (role := role_of(column)) and column not in taken:
             found[role].append(column)
-    found |= {role: list(sources) for role, sources in asked.items()}
-    answers = [] if "output" in asked else [column for column in found["output"] if normalise(column) == "answer"]
+    answers = [column for column in found["output"] if normalise(column) == "answer"]
     found["output"] = [column for column in found["output"] if column not in answers]
+    found |= {role: list(sources) for role, sources in asked.items()}
     pairwise = _is_pairwise(found, asked, answers, options)
     _place_chat(found, asked, head, pairwise)
     role = "reference" if pairwise or found["output"] else "output"

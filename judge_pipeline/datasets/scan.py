@@ -66,10 +66,9 @@ def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
         for role, blank in blanks.items()
         if role.startswith("output")
     ]
-    copies = (
-        facts.index[duplicated & facts.duplicated(["content_hash", "model_a", "model_b"])] if duplicated.any() else []
-    )
-    notes.append(Problem("Duplicate of an earlier row", "Each copy counts in the results", np.asarray(copies)))
+    if duplicated.any():
+        copies = np.flatnonzero(duplicated & facts.duplicated(["content_hash", "model_a", "model_b"]))
+        notes.append(Problem("Duplicate of an earlier row", "Each copy counts in the results", copies))
     warnings = [describe(note) for note in notes if len(note.positions)]
     errors = []
     if options.skip_invalid:
@@ -107,12 +106,12 @@ def _manifest(facts: pd.DataFrame, problems: list[Problem], has_ids: bool, optio
 
 
 def _places(facts: pd.DataFrame, problem: Problem, word: str, has_ids: bool) -> str:
-    """Such as `On line 3 (id qa-2), line 9 (id qa-8) and 40 more`. The id of a broken row may be any text."""
+    """Such as `On line 3 (id qa-2), line 9 (id qa-8) and 40 more`."""
     places = []
     for position in problem.positions[:PLACES_SHOWN]:
         row = facts.iloc[position]
         place = f"{word} {row['line']}"
-        if has_ids and not row["problem"] and 0 < len(row["id"]) <= 40 and row["id"].isprintable():
+        if has_ids and 0 < len(row["id"]) <= 40 and row["id"].isprintable():
             place += f" (id {row['id']})"
         elif (facts["line"] == row["line"]).sum() > 1:
             place += f" (row {position + 1})"

@@ -21,24 +21,19 @@ class Problem:
     positions: NDArray[np.int64]
 
 
-def _filled(role: str, cause: str, fix: str) -> dict[str, pa.Column]:
-    return {f"blank_{role}": pa.Column(bool, pa.Check(lambda blank: ~blank, error=f"{cause}. {fix}"))}
+def _never(cause: str, fix: str) -> pa.Column:
+    """A fact that must be false. Rows are read from the check's output, so pandera need not copy each failure."""
+    return pa.Column(bool, pa.Check(lambda fact: ~fact, error=f"{cause}. {fix}", n_failure_cases=1))
 
 
 def row_schema(kind: Kind, has_ids: bool) -> pa.DataFrameSchema:
-    """Each check's error is its cause and then its fix."""
-    columns = _filled("task_description", "Blank task", "Fill it in")
+    columns = {"blank_task_description": _never("Blank task", "Fill it in")}
     if kind is Kind.REFERENCE:
-        columns |= _filled("reference", "No reference", "Add one, pass --kind pointwise to use no references")
+        columns["blank_reference"] = _never("No reference", "Add one, pass --kind pointwise to use no references")
     if has_ids:
-        columns |= _filled("id", "Blank id", "Fill it in, pass '--column id=' to number the rows")
-        columns["repeated"] = pa.Column(
-            bool,
-            pa.Check(
-                lambda repeated: ~repeated,
-                error="Repeated id. Give each row of a model its own id, pass '--column id=' to number the rows",
-            ),
-        )
+        unnumbered = "pass '--column id=' to number the rows"
+        columns["blank_id"] = _never("Blank id", f"Fill it in, {unnumbered}")
+        columns["repeated"] = _never("Repeated id", f"Give each row of a model its own id, {unnumbered}")
     return pa.DataFrameSchema(columns, name=f"{kind} rows")
 
 

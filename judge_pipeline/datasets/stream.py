@@ -110,19 +110,22 @@ class EntryBuilder:
 
     def __call__(self, position: int, record: Record) -> Entry:
         fields = record.fields
+        # The cells of a broken record may have shifted, which would put graded text in its id.
+        row_id = str(position) if self._id is None else "" if record.problem else label(fields.get(self._id))
         if len(self._tasks) == 1:
             task = self._task(self._tasks[0], fields)
         else:
             task = "\n\n".join(part for name in self._tasks if not is_blank(part := self._task(name, fields)))
         outputs = tuple([self._output(name, record) for name in self._outputs])
         references = self._parts(self._references, fields) if self._references else ()
+        if references and self._expects_a_list(fields):
+            references = (as_text(fields[self._references[0]]),)
         context = "\n\n".join(self._parts(self._contexts, fields)) if self._contexts else ""
         digests = [sha256(text.encode()).digest() for text in (task, *outputs)]
         content = sha256(self._kind + b"".join(digests))
         if context or references:
             for text in (context, *references):
                 content.update(b"%d:%b" % (len(text), text.encode()))
-        row_id = str(position) if self._id is None else label(fields.get(self._id))
         return Entry(
             Row(position, row_id, task, outputs, references, context, content.hexdigest()[:32]), record, digests
         )
@@ -140,6 +143,11 @@ class EntryBuilder:
             if value is None:
                 record.problem = record.problem or NO_ANSWER
         return as_text(value)
+
+    def _expects_a_list(self, fields: dict[str, Any]) -> bool:
+        """Where the output is itself a list, a list beside it is the one right answer and not a choice of several."""
+        output = fields.get(self._outputs[0])
+        return type(output) is list and not turns_of(output)
 
     def _parts(self, names: tuple[str, ...], fields: dict[str, Any]) -> tuple[str, ...]:
         """The references or passages that are not blank."""

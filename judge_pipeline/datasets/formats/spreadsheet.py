@@ -64,7 +64,7 @@ def _column_number(letters: bytes) -> int:
 def _data_sheet(workbook: CalamineWorkbook) -> CalamineSheet | None:
     """The visible sheet that has a dataset's header, or else the first with anything on it."""
     sheets = [
-        workbook.get_sheet_by_name(each.name)
+        workbook.get_sheet_by_name(each.name, load_merged_cells=True)
         for each in workbook.sheets_metadata
         if each.visible == SheetVisibleEnum.Visible and each.typ == SheetTypeEnum.WorkSheet
     ]

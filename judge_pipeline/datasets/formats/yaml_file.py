@@ -35,6 +35,8 @@ def _events(stream: IO[str]) -> Iterator[Any]:
                     yield event
             return
         except yaml.YAMLError as error:
+            if "nesting depth" in str(error):
+                raise RecursionError from None
             if "invalid Unicode character escape" not in str(error):
                 mark = getattr(error, "problem_mark", None)
                 place = f"on line {mark.line + 1}" if mark else "(it holds a control character)"
