@@ -1,0 +1,52 @@
+"""Everything that a report says about one run, and the verdict that it opens with."""
+
+from dataclasses import dataclass, field
+
+from judge_pipeline.analysis.audit import Audit
+from judge_pipeline.analysis.findings import Comparison
+from judge_pipeline.analysis.gate import gate
+from judge_pipeline.analysis.summary import Summary
+from judge_pipeline.reports.blocks import Section, Text, Tone
+from judge_pipeline.reports.comparison_section import TONES, spoken
+from judge_pipeline.settings import GateOptions
+from judge_pipeline.store.records import Run
+
+NO_BASELINE = "There is no baseline, so nothing here says whether this run is better or worse than another."
+
+
+@dataclass(frozen=True)
+class Report:
+    run: Run
+    summary: Summary
+    comparison: Comparison | None = None
+    baseline: Run | None = None
+    audit: Audit | None = None
+    options: GateOptions = field(default_factory=GateOptions)
+
+    @property
+    def name(self) -> str:
+        return f"{self.run.experiment}/{self.run.name}" if self.run.experiment else self.run.name
+
+    @property
+    def judge(self) -> str:
+        """One label, or the baseline's and then the run's."""
+        return " -> ".join(dict.fromkeys(run.judge.label for run in (self.baseline, self.run) if run))
+
+    @property
+    def verdict(self) -> Section:
+        """It looks like a pass only if the gate passed and the run is whole."""
+        shortfall = self.run.shortfall
+        unfinished = Text(shortfall, Tone.WARNING) if shortfall else None
+        if not self.comparison:
+            title, tone = ("Incomplete", Tone.WARNING) if shortfall else ("No baseline", Tone.PLAIN)
+            return Section(title, [unfinished, Text(NO_BASELINE)], tone)
+        found, outcome = self.comparison, gate(self.comparison, self.options)
+        title, tone = spoken(found.verdict).capitalize(), TONES[found.verdict]
+        caution = None
+        if not found.comparable and not self.options.allow_incomparable:
+            title, tone = "Not directly comparable", Tone.WARNING
+        elif not found.comparable:
+            caution = Text(f"The runs are not directly comparable: {'; '.join(found.differences)}.", Tone.WARNING)
+        if outcome.passed:
+            tone = Tone.WARNING if shortfall or caution else Tone.GOOD
+        return Section(title, [Text(outcome.reason), caution, unfinished], tone)

@@ -1,0 +1,107 @@
+"""Where the marks of each chart go, in percent of its width and height. The template draws them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from judge_pipeline.analysis.intervals import Floats
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.reports.blocks import Plot
+from judge_pipeline.reports.wording import counted
+from judge_pipeline.store.records import JudgedRun, Run
+
+BINS = 10
+TREND_RUNS = 30
+STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    ticks: Sequence[float] = ()
+
+    def at(self, value: float) -> str:
+        return f"{100 * min(max((value - self.low) / (self.high - self.low), 0), 1):.2f}%"
+
+    def down(self, value: float) -> str:
+        """From the top, as SVG counts."""
+        return self.at(self.high + self.low - value)
+
+
+@dataclass(frozen=True)
+class Histogram:
+    title: str
+    shares: dict[str, list[float]]
+    """For each series, the share of its rows in each tenth of the scale."""
+    axis: Axis
+
+
+@dataclass(frozen=True)
+class Trend:
+    title: str
+    runs: list[Run]
+    axis: Axis
+    note: str
+
+
+def plot_axis(plot: Plot) -> Axis:
+    if plot.span:
+        return Axis(*plot.span)
+    origin = plot.origin or 0
+    ends = [end for mark in plot.marks if mark for end in (mark.value, *(mark.ci or ()))]
+    reach = max((abs(end - origin) for end in ends), default=0) or 0.1
+    unit = 10 ** np.floor(np.log10(reach)) / 2
+    reach = float(np.ceil(reach / unit) * unit)
+    return Axis(origin - reach, origin + reach)
+
+
+def histograms(baseline: JudgedRun | None, candidate: JudgedRun) -> list[Histogram]:
+    """Pairwise runs get one each, since a system need not stay on the same side."""
+    runs = {"baseline": baseline, "this run": candidate}
+    scores = {
+        name: {side: each.rows[f"overall_score{side}"].dropna().to_numpy(float) for side in each.run.kind.sides}
+        for name, each in runs.items()
+        if each and each.rows["ok"].any()
+    }
+    graded = {name: sides[""] for name, sides in scores.items() if "" in sides}
+    found = [_histogram("Overall scores", graded)] if graded else []
+    for name, sides in scores.items():
+        if "" not in sides:
+            found.append(_histogram(f"Overall scores of {name}", {"side A": sides["_a"], "side B": sides["_b"]}))
+    return found
+
+
+def trend(run: Run, experiment: Sequence[Run]) -> Trend | None:
+    """Up to this run. Scores from another judge would pass for a change in the outputs, so they stay out."""
+    earlier = [each for each in experiment if each.id != run.id and each.created_at <= run.created_at]
+    scored = [each for each in (*earlier, run) if each.score is not None]
+    alike = [
+        each for each in scored if each.kind is run.kind and not each.judge.differences(run.judge).keys() - {"endpoint"}
+    ]
+    runs = alike[-TREND_RUNS:]
+    if len(runs) < 2:
+        return None
+    scores = [each.score for each in runs if each.score is not None]
+    others = len(scored) - len(alike)
+    return Trend(
+        title=f"{'Win rate of side A' if run.kind is Kind.PAIRWISE else 'Mean score'} over the experiment",
+        runs=runs,
+        axis=_value_axis(max(min(scores) - 0.02, 0), min(max(scores) + 0.02, 1)),
+        note=f"Left out: {counted(others, 'run')} judged another way." if others else "",
+    )
+
+
+def _histogram(title: str, series: Mapping[str, Floats]) -> Histogram:
+    shares = {}
+    for name, scores in series.items():
+        bins = (scores * BINS + 1e-9).astype(int).clip(0, BINS - 1)
+        shares[name] = (np.bincount(bins, minlength=BINS) / len(scores)).tolist()
+    return Histogram(title, shares, _value_axis(0, max(map(max, shares.values()))))
+
+
+def _value_axis(low: float, high: float) -> Axis:
+    step = next(step for step in STEPS if high - low <= 4 * step)
+    ticks = [index * step for index in range(int(low / step + 1e-9), int(np.ceil(high / step - 1e-9)) + 1)]
+    return Axis(ticks[0], ticks[-1], ticks)

@@ -1,0 +1,75 @@
+"""Putting the page together. It carries its style, script and data, and its policy forbids any request."""
+
+import base64
+import hashlib
+from dataclasses import replace
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from judge_pipeline.reports import wording
+from judge_pipeline.reports.blocks import Listing, Mark, Plot, Section, and_more, as_text
+from judge_pipeline.reports.contents import Report
+from judge_pipeline.reports.html import charts
+from judge_pipeline.reports.html.rows import moved_table, scored_table
+from judge_pipeline.reports.sections import (
+    audit_section,
+    comparison_section,
+    reproducibility_section,
+    run_section,
+    summary_section,
+)
+from judge_pipeline.reports.terminal import plain
+from judge_pipeline.store.store import Store
+
+PACKAGE = "judge_pipeline.reports.html"
+TABLE_ROWS = 1_000
+
+
+def report_html(report: Report, store: Store, baseline_store: Store | None, include_text: bool) -> str:
+    run, found = report.run, report.comparison
+    judged = store.frames.judged(run, "scores")
+    baseline = (baseline_store or store).frames.judged(report.baseline, "scores") if report.baseline else None
+    style, script = ((files(PACKAGE) / name).read_text("utf-8") for name in ("page.css", "page.js"))
+    whole = Mark(found.change, found.ci, report.verdict.tone) if found and found.change is not None else None
+    return _template().render(
+        report=report,
+        whole=whole and Plot([whole], origin=0),
+        comparison=found and _without_listing(comparison_section(found, report.options, judge=report.judge)),
+        histograms=charts.histograms(baseline, judged),
+        trend=charts.trend(run, store.runs.all(run.experiment)) if run.experiment else None,
+        rows=moved_table(found, store, baseline_store, include_text)
+        if found
+        else scored_table(judged, store, include_text),
+        results=summary_section(run, report.summary),
+        audit=report.audit and audit_section(report.audit),
+        set_up=[run_section(run), reproducibility_section(run)],
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; img-src data:; style-src '{_digest(style)}'; script-src '{_digest(script)}'",
+    )
+
+
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(PACKAGE, "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=lambda value: plain(value) if type(value) is str else value,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"as_text": as_text, "and_more": and_more, "plot_axis": charts.plot_axis}
+    environment.globals |= {"wording": wording, "table_rows": TABLE_ROWS}
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template("page.html")
+
+
+def _without_listing(section: Section) -> Section:
+    """The page has a table of all the rows."""
+    return replace(section, blocks=[block for block in section.blocks if not isinstance(block, Listing)])
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

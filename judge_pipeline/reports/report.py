@@ -1,0 +1,64 @@
+"""A run's report, as a Markdown or HTML file or as the summary of a CI step."""
+
+from pathlib import Path
+
+from judge_pipeline.environment import variables
+from judge_pipeline.errors import UserError
+from judge_pipeline.files import REPORT_SUFFIXES, atomic_text, check_writable
+from judge_pipeline.reports.blocks import Section
+from judge_pipeline.reports.contents import Report
+from judge_pipeline.reports.markdown import to_markdown
+from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
+from judge_pipeline.reports.sections import (
+    audit_section,
+    comparison_section,
+    reproducibility_section,
+    run_section,
+    summary_section,
+)
+from judge_pipeline.store.store import Store
+
+__all__ = ["Report", "append_step_summary", "moved_reasons", "report_markdown", "worst_rows_section", "write_report"]
+
+
+def write_report(
+    path: str, report: Report, store: Store, baseline_store: Store | None = None, include_text: bool = False
+) -> None:
+    check_writable(path, REPORT_SUFFIXES)
+    if Path(path).suffix.lower() == ".md":
+        text = report_markdown(report, store, baseline_store, include_text)
+    else:
+        from judge_pipeline.reports.html.page import report_html  # only this format needs Jinja2
+
+        text = report_html(report, store, baseline_store, include_text)
+    with atomic_text(path) as file:
+        file.write(text)
+
+
+def report_markdown(
+    report: Report, store: Store, baseline_store: Store | None = None, include_text: bool = False
+) -> str:
+    run, verdict = report.run, report.verdict
+    if report.comparison:
+        reasons = moved_reasons(report.comparison, store, baseline_store, include_text)
+        rows = comparison_section(report.comparison, report.options, reasons, report.judge)
+    else:
+        rows = worst_rows_section(store.frames.judged(run, "scores"), store, include_text)
+    return to_markdown(
+        Section(f"{verdict.title}: {report.name}", verdict.blocks),
+        run_section(run),
+        summary_section(run, report.summary),
+        rows,
+        *([audit_section(report.audit)] if report.audit else []),
+        reproducibility_section(run),
+    )
+
+
+def append_step_summary(markdown: str) -> None:
+    """Outside GitHub Actions there is no such file, and nothing happens."""
+    if path := variables().get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(f"\n{markdown}")
+        except OSError as error:
+            raise UserError(f"Cannot write {path}: {error.strerror}. Correct or unset GITHUB_STEP_SUMMARY.") from None

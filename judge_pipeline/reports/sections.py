@@ -1,0 +1,60 @@
+"""Every section about a run. Those on its set-up are built here, and those on its results in their own modules."""
+
+import json
+
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.reports.blocks import Facts, Section, Table
+from judge_pipeline.reports.comparison_section import comparison_section
+from judge_pipeline.reports.summary_section import summary_section
+from judge_pipeline.reports.trust_sections import agreement_section, audit_section
+from judge_pipeline.reports.wording import counted, excerpt
+from judge_pipeline.store.records import Run
+
+__all__ = [
+    "agreement_section",
+    "audit_section",
+    "comparison_section",
+    "reproducibility_section",
+    "run_section",
+    "summary_section",
+]
+
+
+def run_section(run: Run) -> Section:
+    judge, settings = run.judge, run.settings
+    sample = f", sampled with seed {settings.seed}" if settings.sample else ""
+    order = "both, averaged" if judge.mitigate_bias else "A first, then B"
+    facts = [
+        ("run", run.id),
+        ("name", f"{run.experiment}/{run.name}" if run.experiment else run.name),
+        ("status", run.status.replace("_", " ") + (f" ({run.stop_reason})" if run.stop_reason else "")),
+        ("dataset", f"{counted(run.rows, f'{run.kind} row')}{sample}"),
+        ("judge", judge.label),
+        ("answered as", ", ".join(run.reported_models) if run.reported_models != (judge.model,) else None),
+        ("order of outputs", order if run.kind is Kind.PAIRWISE else None),
+        ("instructions", excerpt(judge.instructions)),
+    ]
+    criteria = [
+        [each.name, f"{each.weight:g}", f"{each.low} to {each.high}", excerpt(each.description)]
+        for each in judge.criteria
+    ]
+    return Section("How it was judged", [Facts(facts), Table(["criterion", "weight", "scale", "question"], criteria)])
+
+
+def reproducibility_section(run: Run) -> Section:
+    """The judge's endpoint and the folder of the file stay out, since reports get shared."""
+    judge = run.judge
+    asked = {"temperature": judge.temperature, "max_tokens": judge.max_tokens}
+    sent = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (run.sent or asked).items())
+    facts = [
+        ("created", f"{run.created_at:%Y-%m-%d %H:%M:%S} UTC"),
+        ("file", (run.settings.input or "").replace("\\", "/").rpartition("/")[2]),
+        ("dataset fingerprint", run.fingerprint),
+        ("columns", ", ".join(role if role == name else f"{role}={name}" for role, name in run.columns.items())),
+        ("prompt version", judge.prompt_version),
+        ("judge digest", judge.digest),
+        ("settings sent" if run.sent else "settings", ", ".join(sent)),
+        ("git commit", run.git_commit),
+        ("versions", ", ".join(f"{name} {version}" for name, version in run.versions.items())),
+    ]
+    return Section("Reproducibility", [Facts(facts)])

@@ -1,0 +1,102 @@
+"""Sections as lines of text. No line is wrapped or cut, so ids can be copied and logs can be searched."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+
+from judge_pipeline.reports.blocks import Block, Cell, Facts, Listing, Section, Table, Text, Tone, and_more, as_text
+
+_ACTIVE = re.compile(
+    r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+    r"|(?<=##)\[|(?<!\S):(?=:[a-zA-Z])"  # CI runners obey ##[error] and ::error:: in a log
+)
+_STYLES = {Tone.PLAIN: "", Tone.QUIET: "2", Tone.GOOD: "32", Tone.WARNING: "33", Tone.BAD: "31"}
+_BOLD = "1"
+
+Paint = Callable[[str, str], str]
+
+
+def plain(text: str) -> str:
+    """One line, in which whatever a terminal would obey is spelled out, as in `\\x1b`."""
+    return _ACTIVE.sub(_spelled, text)
+
+
+def show(*sections: Section) -> None:
+    paint = _coloured if _wants_colour() else _uncoloured
+    text = "\n\n".join("\n".join(_section(section, paint)) for section in sections)
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _spelled(match: re.Match[str]) -> str:
+    return f"\\x{ord(match[0]):02x}" if match[0] in "[:" else ascii(match[0])[1:-1]
+
+
+def _wants_colour() -> bool:
+    if not sys.stdout.isatty():
+        return False
+    from judge_pipeline.environment import variables  # `--help` should not wait for pydantic
+
+    found = variables()
+    return "NO_COLOR" not in found and found.get("TERM") != "dumb"
+
+
+def _coloured(text: str, style: str) -> str:
+    return f"\x1b[{style}m{text}\x1b[0m" if style else text
+
+
+def _uncoloured(text: str, style: str) -> str:
+    return text
+
+
+def _section(section: Section, paint: Paint) -> Iterator[str]:
+    if section.title:
+        yield paint(plain(section.title), ";".join(filter(None, (_BOLD, _STYLES[section.tone]))))
+    indent, blocks = "  " if section.title else "", section.given
+    for index, block in enumerate(blocks):
+        if index and any(isinstance(each, Table | Section) for each in blocks[index - 1 : index + 1]):
+            yield ""
+        yield from (line and indent + line for line in _block(block, paint))
+
+
+def _block(block: Block, paint: Paint) -> Iterator[str]:
+    match block:
+        case Text():
+            yield _cell(block, paint)
+        case Facts():
+            yield from (f"{plain(key)}: {_cell(value, paint)}" for key, value in block.given)
+        case Listing():
+            for item in block.items:
+                yield f"  {_cell(item.text, paint)}"
+                yield from (f"    {_cell(Text(f'{key}: {text}', Tone.QUIET), paint)}" for key, text in item.details)
+        case Table():
+            yield from _table(block, paint)
+        case Section():
+            yield from _section(block, paint)
+
+
+def _cell(cell: Cell, paint: Paint) -> str:
+    text = as_text(cell)
+    return paint(plain(text.text), _STYLES[text.tone])
+
+
+def _table(table: Table, paint: Paint) -> Iterator[str]:
+    rows = [[Text(name, Tone.QUIET) for name in table.columns], *table.rows[: table.limit]]
+    sizes = [[_width(plain(as_text(cell).text)) for cell in row] for row in rows]
+    widths, numeric = [max(column) for column in zip(*sizes, strict=True)], table.numeric
+    for row, used in zip(rows, sizes, strict=True):
+        cells = []
+        for cell, size, width, right in zip(row, used, widths, numeric, strict=True):
+            text, gap = _cell(cell, paint), " " * (width - size)
+            cells.append(gap + text if right else text + gap)
+        yield "  ".join(cells).rstrip()
+    if hidden := len(table.rows) - len(rows) + 1:
+        yield _cell(and_more(hidden), paint)
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
