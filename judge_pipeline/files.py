@@ -27,6 +27,11 @@ def check_writable(path: str, suffixes: Collection[str] = ()) -> None:
         tempfile.TemporaryFile(dir=target.parent).close()
 
 
+def check_apart(path: str, *needed: str | None) -> None:
+    if any(Path(path).resolve() == Path(other).resolve() for other in needed if other):
+        raise UserError(f"{path} would be overwritten, and the run needs it. Write to another file.")
+
+
 @contextlib.contextmanager
 def atomic_text(path: str, encoding: str = "utf-8") -> Iterator[TextIO]:
     """Readers see the old file or the whole new one, never a part."""

@@ -1,7 +1,11 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from judge_pipeline_tests.support.judge_server import JudgeServer
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -14,3 +18,34 @@ def isolated(tmp_path, monkeypatch):
         if name.startswith(("JUDGE_", "DAGSTER_", "OPENAI_", "GITHUB_")) or name.endswith("_API_KEY"):
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def server(isolated, monkeypatch):
+    """The configured judge: a loopback server."""
+    with JudgeServer() as running:
+        for name, value in running.environment.items():
+            monkeypatch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture
+def dagster_home(isolated, tmp_path, monkeypatch):
+    """A fresh DAGSTER_HOME with the shipped dagster.yaml."""
+    home = tmp_path / "dagster_home"
+    home.mkdir()
+    shutil.copy(Path(__file__).parents[1] / "dagster.yaml", home)
+    monkeypatch.setenv("DAGSTER_HOME", str(home))
+    return home
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+    return report

@@ -23,7 +23,9 @@ class Joined:
 def join(judged: JudgedRun, labels: Labels) -> Joined:
     rows, sides = judged.rows, judged.run.kind.sides
     table = labels.table.assign(position=np.arange(len(labels.table)))
-    text = [name for name in ("task_hash", *(f"output_hash{side}" for side in sides)) if name in table]
+    # With contexts, what counts as a task depends on the whole dataset, of which the labels may be a part.
+    task = [] if "context" in judged.run.columns else ["task_hash"]
+    text = [name for name in (*task, *(f"output_hash{side}" for side in sides)) if name in table]
     models = [name for side in sides if (name := f"model{side}") in table and (rows[name] != "").any()]
     identity = _identity(judged, table, text, labels.path) + models
     keys, given = identity + text, table[table["value"].notna()]

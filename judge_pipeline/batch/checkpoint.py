@@ -1,7 +1,7 @@
 """`<output>.checkpoint.jsonl`: a header that names the judge, then a line for each finished row, written at once."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -34,7 +34,24 @@ class Checkpoint:
             self.close()
             lock.release()
 
-    def read(self, judge: JudgeSpec) -> Iterator[tuple[str, Outcome]]:
+    def outcomes(self, judge: JudgeSpec, content_hashes: Iterable[str]) -> list[Outcome]:
+        """The last outcome of each text. Refused if the judge changed, or a judged row is no longer in the dataset.
+
+        A row that had failed may change: that is how it gets mended.
+        """
+        entries = {outcome.content_hash: (row_id, outcome) for row_id, outcome in self._read(judge)}
+        present = set(content_hashes) if entries else set()
+        if changed := [
+            row_id for key, (row_id, outcome) in entries.items() if key not in present and not outcome.cause
+        ]:
+            more = f" and {len(changed) - 5:,} more" if len(changed) > 5 else ""
+            raise UserError(
+                f"Cannot resume: row {', '.join(changed[:5])}{more} changed or left the run since {self.path} was "
+                "written. Restore the dataset and --sample, or delete the checkpoint to start again."
+            )
+        return [outcome for _, outcome in entries.values()]
+
+    def _read(self, judge: JudgeSpec) -> Iterator[tuple[str, Outcome]]:
         """Each row's id and outcome, oldest first. A line torn by a crash is passed over: its row is asked again."""
         if not self.path.exists():
             return

@@ -4,17 +4,18 @@ import asyncio
 from typing import NamedTuple
 
 from judge_pipeline.batch.concurrency import MOST_IN_FLIGHT, Window
-from judge_pipeline.batch.rate import HeaderRate, RefusalRate
+from judge_pipeline.batch.rate import HeaderRate, Refusal, RefusalRate
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Reply
 
-CATCH_UP = 0.02
+CATCH_UP = 0.005
 """Seconds by which a late timer may be made up, so that a busy event loop does not lower the rate."""
 
 
 class Ticket(NamedTuple):
     sent: float
     number: int
+    in_flight: int
 
 
 class Pacer:
@@ -42,7 +43,7 @@ class Pacer:
                         self._last_due = max(due, now - CATCH_UP)
                         self.in_flight += 1
                         self._issued += 1
-                        return Ticket(now, self._issued - 1)
+                        return Ticket(now, self._issued - 1, self.in_flight)
                     timer = self._loop.call_at(due, self._changed.set)
                 self._changed.clear()
                 await self._changed.wait()
@@ -56,9 +57,9 @@ class Pacer:
             self._refusals.replied(ticket.sent)
             self._headers.replied(result, self.in_flight - 1, now - ticket.sent)
             if self._window:
-                self._window.replied(ticket.sent, self.in_flight, now)
+                self._window.replied(ticket.sent, ticket.in_flight, now)
         elif result and result.cause is Cause.RATE_LIMITED:
-            self._refusals.refused(ticket.sent, ticket.number, result.retry_after, now)
+            self._refusals.refused(Refusal(ticket.number, ticket.sent), result.retry_after, now)
         elif result and result.cause is Cause.TIMEOUT and self._window:
             self._window.timed_out(ticket.sent, now)
         self.in_flight -= 1

@@ -1,7 +1,7 @@
 """How many requests a second the provider allows, learned from its refusals and its headers."""
 
+import bisect
 import math
-from collections import deque
 from typing import NamedTuple
 
 from judge_pipeline.judges.providers.exchange import Reply
@@ -10,53 +10,58 @@ from judge_pipeline.judges.providers.limits import allowances
 SLOWEST = 0.1
 EVIDENCE = 100
 """Requests admitted between two refusals that measure the limit to about 1%."""
-ROUGH_EVIDENCE = 15
+FIRST_PROBE_GAP, LONGEST_PROBE_GAP = 60, 960
+PROBE_ADMITTED, PROBE_REFUSALS = 5, 3
+"""A probe is decided by whichever count is reached first."""
 SHORTEST_SPAN = 0.02
 
 
 class Refusal(NamedTuple):
+    number: int
+    """Counts the requests sent before this one."""
     sent: float
-    admitted: int
-    """Requests before this one that were not refused."""
 
 
 class RefusalRate:
-    """A limiter has less than one request to give at each refusal, so between two refusals it earned less than one
-    request more than it admitted. That bounds its rate from just above: sending at the bound wastes no capacity, and
-    draws about one refusal in `EVIDENCE` requests.
+    """A limiter has less than one request to give at each refusal, so between two refusals it earned what it admitted,
+    to within one request. Sending a fraction of a request faster than that wastes no capacity, and draws about one
+    refusal in `EVIDENCE` requests.
+
+    An overloaded provider refuses at any speed, and slowing down for it would never end. So now and then a probe
+    doubles the rate: a real limit answers with refusals at once, and is probed more and more rarely.
     """
 
     def __init__(self) -> None:
         self.per_second = math.inf
         self.paused_until = 0.0
-        self._refusals: deque[Refusal] = deque()
-        self._refused = 0
+        self._refusals: list[Refusal] = []
+        """The recent ones, in the order they were sent, which need not be the order they came back in."""
         self._evidence = 0
         self._replies_since = 0
-        self._first_measure: float | None = None
+        self._probe: Refusal | None = None
+        self._probed_from = 0.0
+        self._probe_gap = self._next_probe = FIRST_PROBE_GAP
 
-    def refused(self, sent: float, number: int, retry_after: float | None, now: float) -> None:
-        """`number` counts the requests sent before this one."""
-        refusal = Refusal(sent, number - self._refused)
-        self._refused += 1
+    def refused(self, refusal: Refusal, retry_after: float | None, now: float) -> None:
+        refusals = self._refusals
         self._replies_since = 0
-        if self._refusals and refusal.admitted <= self._refusals[-1].admitted and (retry_after or 0) > 1:
-            self.paused_until = max(self.paused_until, now + (retry_after or 0))  # the door is shut for every row
-        self._refusals.append(refusal)
-        while len(self._refusals) > 2 and refusal.admitted - self._refusals[1].admitted >= EVIDENCE:
-            self._refusals.popleft()
-        anchor = self._refusals[0]
-        if anchor is refusal:
+        self._next_probe += 0 if refusals else refusal.number
+        bisect.insort(refusals, refusal)
+        if len(refusals) == 1:
             return
-        self._evidence = max(0, refusal.admitted - anchor.admitted)
-        self.per_second = max(SLOWEST, (self._evidence + 1) / max(sent - anchor.sent, SHORTEST_SPAN))
-        if self._evidence >= ROUGH_EVIDENCE:
-            self._first_measure = max(self._first_measure or 0, self.per_second)
-            if self.per_second < 0.75 * self._first_measure:
-                # A fixed limit would measure the same each time. Either it fell, or refusals come at any speed,
-                # and slowing down would never end. Measuring again from above is right in both cases.
-                self.per_second, self._first_measure = 1.5 * self._first_measure, None
-                self._refusals.clear()
+        if retry_after and retry_after > 1 and not self._admitted_since(len(refusals) - 2):
+            self.paused_until = max(self.paused_until, now + retry_after)  # the door is shut for every row
+        if self._probe and not self._probe_ends(refusals.index(self._probe)):
+            return
+        while len(refusals) > 2 and self._admitted_since(1) >= EVIDENCE:
+            del refusals[0]
+        self._evidence = self._admitted_since(0)
+        rate = max(SLOWEST, (self._evidence + 0.6) / max(refusals[-1].sent - refusals[0].sent, SHORTEST_SPAN))
+        if not self._probed_from and self._evidence >= PROBE_ADMITTED:
+            self._probed_from = rate
+        if refusals[-1].number >= self._next_probe or rate < 0.75 * self._probed_from:
+            self._probe, self._probed_from = refusals[-1], rate
+        self.per_second = 2 * rate if self._probe else rate
 
     def replied(self, sent: float) -> None:
         """Speeds up once a refusal is overdue, and the faster the less is known."""
@@ -64,6 +69,21 @@ class RefusalRate:
             self._replies_since += 1
             if self._replies_since > self._evidence + 1:
                 self.per_second *= 1 + 1 / (self._evidence + 1)
+
+    def _admitted_since(self, index: int) -> int:
+        return self._refusals[-1].number - self._refusals[index].number - (len(self._refusals) - 1 - index)
+
+    def _probe_ends(self, start: int) -> bool:
+        if self._admitted_since(start) >= PROBE_ADMITTED:
+            del self._refusals[:start]
+            self._probe_gap, self._next_probe = FIRST_PROBE_GAP, 0
+        elif len(self._refusals) - 1 - start >= PROBE_REFUSALS:
+            self._probe_gap = min(4 * self._probe_gap, LONGEST_PROBE_GAP)
+            self._next_probe = self._refusals[-1].number + self._probe_gap
+        else:
+            return False
+        self._probe = None
+        return True
 
 
 class HeaderRate:

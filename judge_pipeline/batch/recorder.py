@@ -50,6 +50,6 @@ class Recorder:
 
     def _save(self, group: list[Outcome], facts: dict[str, Any]) -> None:
         self._store.judgments.save(self._run_id, group)
-        if facts != self._saved_facts:
+        if facts and facts != self._saved_facts:
             self._store.runs.update(self._run_id, **facts)
             self._saved_facts = facts

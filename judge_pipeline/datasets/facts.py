@@ -19,8 +19,8 @@ _TYPES = {
     **dict.fromkeys(("line", "length_a", "length_b"), "int64"),
     **dict.fromkeys((f"blank_{role}" for role in (TASK, "output_a", "output_b", "reference", "context")), "bool"),
 }
-_HASHES = ("task_hash", "output_hash_a", "output_hash_b")
-_NO_OUTPUT = bytes(8)
+_HASHES = ("task_hash", "output_hash_a", "output_hash_b", "context_hash")
+_ABSENT = bytes(8)
 
 
 def gather_facts(stream: RowStream) -> tuple[pd.DataFrame, str]:
@@ -36,9 +36,19 @@ def gather_facts(stream: RowStream) -> tuple[pd.DataFrame, str]:
         numbers = np.frombuffer(b"".join(hashes), dtype="<i8").reshape(-1, len(_HASHES))
         chunks.append(pd.DataFrame(chunk | dict(zip(_HASHES, numbers.T, strict=True))))
     table = pd.concat(chunks, ignore_index=True)
-    return table.assign(**{f"blank_{name}": table[name] == "" for name in ("id", *LABELS)}), fingerprint.hexdigest()[
-        :32
-    ]
+    blanks = {f"blank_{name}": table[name] == "" for name in ("id", *LABELS)}
+    return table.assign(task_hash=_task_identity(table), **blanks), fingerprint.hexdigest()[:32]
+
+
+def _task_identity(facts: pd.DataFrame) -> "pd.Series[int]":
+    """A question stays one task whatever was retrieved for it. But a text that comes with more contexts than the file
+    has texts is an instruction, such as "Summarise this", and each of its contexts is a task of its own.
+    """
+    tasks, contexts = facts["task_hash"], facts["context_hash"]
+    if not contexts.any():
+        return tasks
+    is_instruction = contexts.groupby(tasks).transform("nunique") > tasks.nunique()
+    return tasks ^ contexts.where(is_instruction, 0)
 
 
 def _facts(entries: Iterator[Entry], mapping: Mapping) -> Iterator[tuple[object, ...]]:
@@ -65,5 +75,8 @@ def _facts(entries: Iterator[Entry], mapping: Mapping) -> Iterator[tuple[object,
             is_blank(output_b),
             not row.references,
             not row.context,
-            digests[0][:8] + digests[1][:8] + (digests[2][:8] if paired else _NO_OUTPUT),
+            digests[0][:8]
+            + digests[1][:8]
+            + (digests[2][:8] if paired else _ABSENT)
+            + (sha256(row.context.encode()).digest()[:8] if row.context else _ABSENT),
         )

@@ -12,6 +12,7 @@ from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.datasets.schemas import Problem, find_problems
 from judge_pipeline.datasets.stream import RowStream
 from judge_pipeline.datasets.text import storable
+from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions
 
 MANIFEST_COLUMNS = [
@@ -40,6 +41,10 @@ class Dataset:
     duplicates: int
     manifest: pd.DataFrame
     """One row per selected row, with `MANIFEST_COLUMNS`. `skipped` says why a row is invalid."""
+
+    def require_valid(self) -> None:
+        if self.errors:
+            raise UserError("\n  ".join([f"{self.path} has invalid rows:", *self.errors]))
 
 
 def scan_dataset(path: str, options: DatasetOptions) -> Dataset:

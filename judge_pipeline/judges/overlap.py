@@ -15,12 +15,14 @@ TOKEN = regex.compile(
     regex.V1,
 )
 THOUSANDS = regex.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,]\d|\d)")
+NEGATIVE_MONEY = regex.compile(r"-\p{Sc}")
 ARTICLES = frozenset({"a", "an", "the"})
 
 
 def tokens(text: str) -> list[str]:
     """Words and numbers, without case, punctuation or English articles, unless nothing else is there."""
     text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-").replace("\u2019", "'")
+    text = NEGATIVE_MONEY.sub("-", text)
     found = TOKEN.findall(THOUSANDS.sub(lambda number: number[0].replace(",", ""), text) if "," in text else text)
     return [token for token in found if token not in ARTICLES] or found or text.split()
 

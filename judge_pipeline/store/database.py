@@ -22,6 +22,7 @@ SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA forei
 class Database:
     def __init__(self, url: sa.URL) -> None:
         self.label = describe(url)
+        self.temporary = url.drivername == "sqlite" and not url.database
         self.away = False
         """True while an outage is being waited out."""
         self._password = url.password
@@ -52,7 +53,7 @@ class Database:
 
         return self._persist(attempt)
 
-    def fetch(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+    def fetch(self, query: sa.Executable) -> Sequence[Any]:
         return self.read(lambda connection: connection.execute(query).all())
 
     def execute(self, statement: sa.Executable) -> None:

@@ -52,7 +52,9 @@ class Frames:
         query = _rows_of(run.id, *_wanted(run.kind, detail))
         if positions is not None:
             # Written into the statement, since there may be more than a database takes as parameters.
-            listed = sa.bindparam("positions", list(map(int, positions)), expanding=True, literal_execute=True)
+            listed: sa.BindParameter[int] = sa.bindparam(
+                "positions", list(map(int, positions)), expanding=True, literal_execute=True
+            )
             query = query.where(dataset_rows.c.position.in_(listed))
         rows = self._query(query)
         skipped = rows.pop("skipped")

@@ -1,12 +1,13 @@
 """Saving what became of each row, and finding judgments that were already paid for."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import sqlalchemy as sa
 
 from judge_pipeline.store.database import Database, insert_many
 from judge_pipeline.store.records import Outcome, Run
-from judge_pipeline.store.tables import judgments, runs
+from judge_pipeline.store.tables import dataset_rows, judgments, runs
 
 LOOKUP_SIZE = 10_000
 ONLY_OVER_A_FAILURE = (
@@ -15,6 +16,13 @@ ONLY_OVER_A_FAILURE = (
     + " WHERE judgments.cause <> ''"
 )
 OUTCOMES = sa.select(*(judgments.c[name] for name in Outcome._fields))
+
+
+class Tally(NamedTuple):
+    valid: int
+    ok: int
+    failed: int
+    score: float | None
 
 
 class Judgments:
@@ -30,6 +38,17 @@ class Judgments:
                     connection, judgments, names, ((run_id, *outcome) for outcome in outcomes), ONLY_OVER_A_FAILURE
                 )
             )
+
+    def tally(self, run_id: str) -> Tally:
+        valid = sa.select(sa.func.count()).where(dataset_rows.c.run_id == run_id, dataset_rows.c.skipped == "")
+        share_of_a = sa.case({"A": 1.0, "B": 0.0, "tie": 0.5}, value=judgments.c.winner, else_=judgments.c.score_a)
+        query = sa.select(
+            valid.scalar_subquery(),
+            sa.func.count().filter(judgments.c.cause == ""),
+            sa.func.count().filter(judgments.c.cause != ""),
+            sa.func.avg(share_of_a, type_=sa.Double),
+        )
+        return Tally(*self._database.fetch(query.where(judgments.c.run_id == run_id))[0])
 
     def failures(self, run_id: str) -> list[Outcome]:
         query = OUTCOMES.where(judgments.c.run_id == run_id, judgments.c.cause != "")

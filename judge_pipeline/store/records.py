@@ -54,6 +54,14 @@ class Run:
     stop_reason: str | None = None
     """Why the last launch ended before the last row."""
 
+    @property
+    def shortfall(self) -> str | None:
+        """Why the run is not done, if it is not. A run that stopped early has done what was asked."""
+        if self.status in (Status.COMPLETE, Status.STOPPED_EARLY):
+            return None
+        counts = f"The run is incomplete: of {self.rows:,} rows, {self.ok:,} are judged and {self.failed:,} failed."
+        return f"{self.stop_reason} {counts}" if self.stop_reason else counts
+
 
 class Outcome(NamedTuple):
     """What became of one row, as the store and the checkpoint keep it. Graded data uses side A alone."""

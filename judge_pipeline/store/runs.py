@@ -86,15 +86,12 @@ class Runs:
 
     def default_baseline(self, run: Run) -> Run | None:
         """The pinned run, or else the latest earlier complete run of the experiment that did not itself regress."""
-        if not run.experiment:
-            return None
-        earlier = sa.and_(
-            runs.c.experiment == run.experiment,
-            runs.c.created_at < run.created_at.replace(tzinfo=None),
-            runs.c.status == Status.COMPLETE,
-            ~runs.c.regressed,
-        )
-        return self.pinned(run.experiment) or self._first(earlier, runs.c.created_at.desc())
+        pinned = self.pinned(run.experiment) if run.experiment else None
+        return pinned or self._latest_before(run, sa.and_(runs.c.status == Status.COMPLETE, ~runs.c.regressed))
+
+    def latest_earlier(self, run: Run) -> Run | None:
+        """The experiment's last run before this one that has, or may have, any judged row."""
+        return self._latest_before(run, sa.or_(runs.c.ok > 0, runs.c.status == Status.RUNNING))
 
     def pin(self, run: Run) -> None:
         if run.status is not Status.COMPLETE:
@@ -108,6 +105,12 @@ class Runs:
 
     def pinned_ids(self) -> set[str]:
         return {row.run_id for row in self._database.fetch(pins.select())}
+
+    def _latest_before(self, run: Run, condition: sa.ColumnElement[bool]) -> Run | None:
+        if not run.experiment:
+            return None
+        earlier = runs.c.created_at < run.created_at.replace(tzinfo=None)
+        return self._first(sa.and_(runs.c.experiment == run.experiment, earlier, condition), runs.c.created_at.desc())
 
     def _first(self, condition: sa.ColumnElement[bool], *order: sa.ColumnElement[Any]) -> Run | None:
         rows = self._database.fetch(runs.select().where(condition).order_by(*order).limit(1))

@@ -65,7 +65,7 @@ class ThroughLiteLLM:
     async def close(self) -> None:
         await GLOBAL_LOGGING_WORKER.flush()
         await GLOBAL_LOGGING_WORKER.stop()
-        await litellm.close_litellm_async_clients()  # type: ignore[no-untyped-call]
+        await litellm.close_litellm_async_clients()  # type: ignore[attr-defined]
         litellm.in_memory_llm_clients_cache.flush_cache()  # type: ignore[no-untyped-call]
 
     def _classify(self, error: Exception, request: Request) -> JudgeFailure:

@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export DAGSTER_HOME ?= $(CURDIR)/.llm_judge/dagster
+EVALUATE := $(BIN)/dagster job execute -m judge_pipeline.definitions -j evaluate_file -c
+
+.PHONY: demo test dev lint lock
+
+# Judge two versions of a sample offline, and compare them.
+demo: .venv/installed $(DAGSTER_HOME)/dagster.yaml
+	$(EVALUATE) docs/examples/v1.yaml
+	$(EVALUATE) docs/examples/v2.yaml
+
+test: .venv/installed
+	$(BIN)/pytest -n auto
+
+# The Dagster UI and daemon, with lasting state.
+dev: .venv/installed $(DAGSTER_HOME)/dagster.yaml
+	$(BIN)/dagster dev -w workspace.yaml
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv.
+lock:
+	uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --no-header --no-annotate -q -o requirements.lock
+
+.venv/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --no-deps -r requirements.lock
+	$(BIN)/pip install -q --no-deps -e .
+	touch $@
+
+$(DAGSTER_HOME)/dagster.yaml:
+	mkdir -p "$(DAGSTER_HOME)"
+	cp dagster.yaml "$@"

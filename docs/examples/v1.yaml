@@ -1,0 +1,4 @@
+input: general_qa # a bundled sample
+provider: mock
+experiment: demo
+run_name: v1

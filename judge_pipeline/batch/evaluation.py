@@ -1,0 +1,63 @@
+"""What is concluded about a stored run. Each part is worked out once, for the assets and the CLI alike."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from judge_pipeline.analysis.comparison import Comparison, compare
+from judge_pipeline.analysis.gate import gate
+from judge_pipeline.analysis.summary import Summary, summarise
+from judge_pipeline.batch.stores import Stores
+from judge_pipeline.errors import ExitCode
+from judge_pipeline.settings import GateOptions, LabelOptions
+from judge_pipeline.store.records import Run
+
+if TYPE_CHECKING:
+    from judge_pipeline.analysis.audit import Audit
+
+
+class Evaluation:
+    def __init__(
+        self,
+        stores: Stores,
+        run: Run,
+        baseline: Run | None = None,
+        options: GateOptions | None = None,
+        labels: LabelOptions | None = None,
+    ) -> None:
+        """The options default to those that the run was launched with."""
+        self.run = run
+        self.baseline = baseline
+        self.options = options or run.settings
+        self.store = stores.of(run.experiment)
+        self.baseline_store = stores.of(baseline.experiment) if baseline else None
+        self._labels = labels or run.settings
+
+    @cached_property
+    def summary(self) -> Summary:
+        return summarise(self.store.frames.judged(self.run))
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        if not (self.baseline and self.baseline_store):
+            return None
+        baseline = self.baseline_store.frames.judged(self.baseline, "scores")
+        return compare(baseline, self.store.frames.judged(self.run, "scores"), self.options)
+
+    @property
+    def gate_code(self) -> ExitCode:
+        """Anything but OK only with `fail_on_regression`."""
+        return (
+            gate(self.comparison, self.options).exit_code
+            if self.comparison and self.options.fail_on_regression
+            else ExitCode.OK
+        )
+
+    @cached_property
+    def audit(self) -> "Audit | None":
+        if not self._labels.labels:
+            return None
+        from judge_pipeline.analysis.audit import audit
+        from judge_pipeline.analysis.labels import read_labels
+
+        labels = read_labels(self._labels, self.run.kind, self.run.settings.encoding, self.run.settings.column)
+        return audit(self.store.frames.judged(self.run, "explanations"), labels)

@@ -1,0 +1,32 @@
+"""How far judging has come."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+
+@dataclass
+class Progress:
+    total: int
+    done: int = 0
+    failed: int = 0
+    started: float = field(default_factory=time.monotonic)
+
+    def __str__(self) -> str:
+        rate = self.done / max(time.monotonic() - self.started, 1e-3)
+        left = timedelta(seconds=round((self.total - self.done) / rate)) if rate else "unknown time"
+        return f"{self.done:,}/{self.total:,} rows, {rate:,.1f} a second, {self.failed:,} failed, {left} left"
+
+
+def occasional_lines(say: Callable[[str], None], every: float = 10) -> Callable[[Progress], None]:
+    """For logs, where a bar would be noise."""
+    last = time.monotonic()
+
+    def show(progress: Progress) -> None:
+        nonlocal last
+        if time.monotonic() - last >= every:
+            last = time.monotonic()
+            say(str(progress))
+
+    return show

@@ -1,0 +1,72 @@
+"""Which files of the watched folder are new versions, told from their sizes and times alone."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from upath import UPath
+
+from judge_pipeline.config_file import read_config
+from judge_pipeline.datasets.records import SUFFIXES
+from judge_pipeline.errors import UserError
+from judge_pipeline.settings import Settings
+
+CONFIG_NAMES = ("judge.yaml", "judge.yml")
+TEMPORARY = re.compile(r"^[.~#]|\.(tmp|temp|part|partial|checkpoint|swp|bak)\.", re.IGNORECASE)
+NOT_FROM_A_FOLDER = ("output", "report", "junit", "dry_run")
+"""Every version would write over the last, and whoever can drop a file could write anywhere on the daemon's machine."""
+
+
+@dataclass(frozen=True)
+class Watched:
+    name: str
+    """`experiment/file`"""
+    stamp: str
+    """Changes when the file or its `judge.yaml` is written."""
+    modified: float
+    config: str | None
+
+    def settings(self, root: UPath) -> Settings | None:
+        """None if this file holds the folder's labels, and is no dataset."""
+        experiment = self.name.partition("/")[0]
+        values = read_config(str(root / experiment / self.config)) if self.config else {}
+        if isinstance(labels := values.get("labels"), str) and "://" not in labels:
+            values["labels"] = str(root / experiment / labels)
+        path = str(root / self.name)
+        if values.get("labels") == path and values.get("input") != self.name.partition("/")[2]:
+            return None
+        fixed = {"input": path, "experiment": experiment, "resume": True} | dict.fromkeys(NOT_FROM_A_FOLDER)
+        return Settings.parse(values | fixed)
+
+
+def list_watched(root: UPath) -> list[Watched]:
+    """Oldest first, so that versions are judged in the order in which they came."""
+    root.fs.invalidate_cache()
+    if not root.exists():
+        raise UserError(f"JUDGE_WATCH_DIR names {root.path}, which does not exist. Create it.")
+    listing: dict[str, dict[str, Any]] = root.fs.find(root.path, maxdepth=2, detail=True)
+    files = {path.removeprefix(root.path).lstrip("/"): details for path, details in listing.items()}
+    return sorted(_datasets(files), key=lambda watched: (watched.modified, watched.name))
+
+
+def _datasets(files: dict[str, dict[str, Any]]) -> Iterator[Watched]:
+    for name, details in files.items():
+        experiment, _, file = name.partition("/")
+        if file in CONFIG_NAMES or not file.lower().endswith(tuple(SUFFIXES)) or not details["size"]:
+            continue
+        if TEMPORARY.search(file) or experiment.startswith("."):
+            continue
+        config = next((each for each in CONFIG_NAMES if f"{experiment}/{each}" in files), None)
+        both = [details, *([files[f"{experiment}/{config}"]] if config else [])]
+        stamp = " ".join(f"{each['size']}@{_modified(each)}{each.get('ETag', '')}" for each in both)
+        yield Watched(name, stamp, max(map(_modified, both)), config)
+
+
+def _modified(details: dict[str, Any]) -> float:
+    """Each file system has its own name for it."""
+    names = ("mtime", "LastModified", "last_modified", "updated", "created")
+    value = next((details[name] for name in names if details.get(name)), 0)
+    value = datetime.fromisoformat(value) if isinstance(value, str) else value
+    return value.timestamp() if isinstance(value, datetime) else float(value)

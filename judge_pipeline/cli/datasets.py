@@ -1,0 +1,72 @@
+"""`datasets`: check a file, and get at the bundled samples."""
+
+import csv
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from judge_pipeline.cli.options import AsJson, ConfigFile, with_flags
+from judge_pipeline.cli.output import print_json, say
+from judge_pipeline.datasets.samples import SAMPLES
+from judge_pipeline.errors import ExitCode, UserError
+from judge_pipeline.files import RESULT_SUFFIXES, atomic_text, check_writable
+from judge_pipeline.reports.blocks import Section, Table, Text
+from judge_pipeline.reports.terminal import show
+from judge_pipeline.settings import DatasetOptions, Settings
+
+app = typer.Typer(no_args_is_help=True, help="Check a dataset file, or get a sample.")
+
+
+@app.command()
+@with_flags(DatasetOptions)
+def validate(
+    given: dict[str, Any],
+    path: Annotated[str, typer.Argument(metavar="PATH", help="A dataset file.")],
+    config: ConfigFile = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how a file is read, and all that is wrong with it."""
+    from judge_pipeline.config_file import read_config
+    from judge_pipeline.datasets.scan import scan_dataset
+    from judge_pipeline.reports.dataset_section import dataset_section
+
+    dataset = scan_dataset(path, Settings.parse(read_config(config) | given))
+    if as_json:
+        print_json({name: value for name, value in vars(dataset).items() if name != "manifest"})
+    else:
+        show(dataset_section(dataset, in_full=True))
+    raise typer.Exit(ExitCode.REGRESSION if dataset.errors else ExitCode.OK)
+
+
+@app.command()
+def samples(as_json: AsJson = False) -> None:
+    """List the bundled samples."""
+    if as_json:
+        print_json([vars(sample) | {"rows": sample.rows} for sample in SAMPLES.values()])
+        return
+    rows = [[s.name, s.kind, str(s.rows), ", ".join(s.criteria), s.description] for s in SAMPLES.values()]
+    caveat = Text("They are small and synthetic: their scores show how the tool works, and say nothing of real models.")
+    show(Section("", [Table(["name", "kind", "rows", "criteria", "holds"], rows), caveat]))
+
+
+@app.command()
+def export(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="A bundled sample.")],
+    output: Annotated[str, typer.Option(metavar="FILE", help="A .csv, .json or .jsonl file.")],
+) -> None:
+    """Copy a sample, to start a dataset from."""
+    if name not in SAMPLES:
+        raise UserError(f"There is no sample '{name}'. The samples are {', '.join(SAMPLES)}.")
+    check_writable(output, RESULT_SUFFIXES)
+    lines, suffix = Path(SAMPLES[name].path).read_text("utf-8"), Path(output).suffix.lower()
+    rows = [json.loads(line) for line in lines.splitlines()]
+    with atomic_text(output) as file:
+        if suffix == ".csv":
+            writer = csv.DictWriter(file, list(rows[0]))
+            writer.writeheader()
+            writer.writerows(rows)
+        else:
+            file.write(lines if suffix == ".jsonl" else json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
+    say(f"Wrote {output}")

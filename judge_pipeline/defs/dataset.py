@@ -1,0 +1,44 @@
+"""The `dataset` asset."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+import pandas as pd
+
+from judge_pipeline.batch.source import Source
+from judge_pipeline.defs.io_manager import IO_MANAGER
+from judge_pipeline.defs.partitions import RUNS, check_per_run
+from judge_pipeline.defs.session import Session
+from judge_pipeline.store.records import Status
+
+
+@dg.asset(
+    partitions_def=RUNS,
+    io_manager_key=IO_MANAGER,
+    group_name="judge",
+    kinds={"pandas"},
+    check_specs=[check_per_run("valid_rows", "dataset", "Every row passes the pandera schema of its kind.")],
+)
+def dataset(
+    context: dg.AssetExecutionContext, judge_session: dg.ResourceParam[Session]
+) -> Iterator[dg.Output[pd.DataFrame] | dg.AssetCheckResult]:
+    """One row per row of the dataset file: its id, models, category and hashes. The text stays in the file."""
+    with judge_session.step(context) as run:
+        scanned, judge_session.scanned = judge_session.scanned or Source(run).scan(), None
+        if scanned.errors:
+            judge_session.stores.of(run.experiment).runs.update(run.id, status=Status.INVALID)
+            yield dg.AssetCheckResult(passed=False, description="\n".join(scanned.errors))
+        scanned.require_valid()
+        yield dg.Output(
+            scanned.manifest,
+            metadata={
+                "dagster/row_count": len(scanned.manifest),
+                "file": dg.MetadataValue.text(scanned.path),
+                "kind": str(scanned.kind),
+                "fingerprint": scanned.fingerprint,
+                "columns": scanned.columns,
+                "ignored columns": ", ".join(scanned.ignored) or "none",
+                "duplicates": scanned.duplicates,
+            },
+        )
+        yield dg.AssetCheckResult(passed=True, description="\n".join(scanned.warnings) or "No problems.")

@@ -1,0 +1,65 @@
+"""The `judged_rows` asset: plan, shards, collect. The steps pass nothing on, since the store holds all state."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+
+from judge_pipeline.batch import stages
+from judge_pipeline.batch.shard import Shard
+from judge_pipeline.defs.io_manager import IO_MANAGER
+from judge_pipeline.defs.partitions import RUNS
+from judge_pipeline.defs.session import Session
+from judge_pipeline.errors import RunStopped
+from judge_pipeline.reports.results import write_results
+from judge_pipeline.store.records import Status
+
+AFTER = {"after": dg.In(dg.Nothing)}
+
+
+@dg.op(ins=AFTER, out=dg.DynamicOut(dg.Nothing, io_manager_key=IO_MANAGER))
+def plan(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Session]) -> Iterator[dg.DynamicOutput[None]]:
+    """Take what was already paid for from the checkpoint and the store, and split the rest into shards."""
+    with judge_session.step(context) as run:
+        left = stages.plan(run, judge_session.stores)
+    context.log.info(f"{left:,} of {run.rows:,} rows need the judge.")
+    for index in range(run.settings.shards):
+        yield dg.DynamicOutput(None, mapping_key=str(index))
+
+
+@dg.op(ins=AFTER, out=dg.Out(dg.Nothing, io_manager_key=IO_MANAGER))
+def shard(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Session]) -> None:
+    """Judge this shard's rows, saving each as it finishes."""
+    with judge_session.step(context) as run, judge_session.checkpoint(run.settings.output) as checkpoint:
+        if run.stop_reason:
+            return
+        index = int(context.get_mapping_key() or 0)
+        work = Shard(run, index, judge_session.stores, checkpoint, judge_session.usage)
+        if reason := work.judge(judge_session.show_progress):
+            judge_session.stores.of(run.experiment).runs.update(run.id, stop_reason=str(reason))
+            if not isinstance(reason, RunStopped):
+                stages.collect(run, judge_session.stores)
+                raise reason
+
+
+@dg.op(ins=AFTER, out=dg.Out(dg.Any, io_manager_key=IO_MANAGER))
+def collect(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Session]) -> dg.Output[None]:
+    """Count what the store holds, and write the result file."""
+    with judge_session.step(context) as run, judge_session.checkpoint(run.settings.output) as checkpoint:
+        run = stages.collect(run, judge_session.stores)
+        if run.settings.output:
+            write_results(run.settings.output, run, judge_session.stores.of(run.experiment))
+        if checkpoint and run.status is Status.COMPLETE:
+            checkpoint.delete()
+    counts = {"dagster/row_count": run.rows, "judged": run.ok, "failed": run.failed}
+    return dg.Output(None, metadata=counts | {"status": str(run.status), "judge": run.judge.label})
+
+
+@dg.graph_asset(
+    partitions_def=RUNS,
+    group_name="judge",
+    kinds={"python"},
+    ins={"dataset": dg.AssetIn(dagster_type=dg.Nothing)},
+    description="One row per row of the dataset: its scores and the judge's explanations, or why it has none.",
+)
+def judged_rows(dataset: None) -> None:
+    return collect(plan(dataset).map(shard).collect())  # type: ignore[no-any-return]

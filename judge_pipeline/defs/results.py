@@ -1,0 +1,111 @@
+"""The assets that say what a run came to."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import dagster as dg
+import pandas as pd
+
+from judge_pipeline.analysis.findings import Verdict
+from judge_pipeline.analysis.gate import gate
+from judge_pipeline.batch.evaluation import Evaluation
+from judge_pipeline.defs.io_manager import IO_MANAGER
+from judge_pipeline.defs.judged_rows import judged_rows
+from judge_pipeline.defs.partitions import RUNS, check_per_run
+from judge_pipeline.defs.session import Session
+from judge_pipeline.reports.frames import audit_frame, comparison_frame, summary_frame
+from judge_pipeline.reports.markdown import to_markdown
+from judge_pipeline.reports.publish import comparison_sections, publish
+from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
+from judge_pipeline.reports.sections import audit_section, summary_section
+
+ERROR, WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
+
+
+@dg.asset(partitions_def=RUNS, io_manager_key=IO_MANAGER, group_name="judge", kinds={"pandas"}, deps=[judged_rows])
+def run_summary(context: dg.AssetExecutionContext, judge_session: dg.ResourceParam[Session]) -> dg.Output[pd.DataFrame]:
+    """One row per model and metric: its mean with a 95% interval, and how many rows stand behind it."""
+    with judge_session.step(context) as run:
+        evaluation = judge_session.evaluation(run)
+        summary = evaluation.summary
+        metadata: dict[str, Any] = {"summary": dg.MetadataValue.md(to_markdown(summary_section(run, summary)))}
+        if judge_session.in_ui:
+            metadata["worst rows"] = dg.MetadataValue.md(
+                to_markdown(worst_rows_section(evaluation.store.frames.judged(run, "scores"), evaluation.store))
+            )
+    figures = {"score": run.score, "calls": summary.calls, "reused": summary.reused, "cost": summary.cost}
+    return dg.Output(summary_frame(summary), metadata=metadata | _plotted(figures))
+
+
+@dg.asset(
+    partitions_def=RUNS,
+    io_manager_key=IO_MANAGER,
+    group_name="judge",
+    kinds={"pandas"},
+    deps=[judged_rows],
+    output_required=False,
+)
+def audit(
+    context: dg.AssetExecutionContext, judge_session: dg.ResourceParam[Session]
+) -> Iterator[dg.Output[pd.DataFrame]]:
+    """One row per measure of agreement between the judge and people's labels. Only for runs with `labels`."""
+    with judge_session.step(context) as run:
+        if found := judge_session.evaluation(run).audit:
+            frame = audit_frame(found)
+            figures = _plotted(dict(zip(frame["metric"], frame["value"], strict=True)))
+            yield dg.Output(frame, metadata={"audit": dg.MetadataValue.md(to_markdown(audit_section(found)))} | figures)
+
+
+@dg.asset(
+    partitions_def=RUNS,
+    io_manager_key=IO_MANAGER,
+    group_name="judge",
+    kinds={"pandas"},
+    deps=[run_summary],
+    check_specs=[
+        check_per_run("no_regression", "comparison", "The gate. It fails the run only with fail_on_regression."),
+        # On the last asset, so that a run with failed rows still gets its summary, comparison and reports.
+        check_per_run("all_rows_judged", "comparison", "No row failed or is still waiting."),
+    ],
+)
+def comparison(
+    context: dg.AssetExecutionContext, judge_session: dg.ResourceParam[Session]
+) -> Iterator[dg.Output[pd.DataFrame] | dg.AssetCheckResult]:
+    """One row for the run and one per slice: the change from the baseline, its interval and the verdict."""
+    with judge_session.step(context) as run:
+        evaluation = judge_session.evaluation(run)
+        found = evaluation.comparison
+        metadata: dict[str, Any] = {"verdict": "no baseline"}
+        if found:
+            evaluation.store.runs.update(run.id, regressed=found.verdict is Verdict.REGRESSION)
+            metadata = {"verdict": str(found.verdict).replace("_", " "), "baseline": found.baseline_id}
+            metadata |= _plotted({"change": found.change})
+            if judge_session.in_ui:
+                reasons = moved_reasons(found, evaluation.store, evaluation.baseline_store)
+                metadata["comparison"] = dg.MetadataValue.md(to_markdown(*comparison_sections(evaluation, reasons)))
+        publish(evaluation, run.settings.report)
+        judge_session.finished = True
+        yield dg.Output(comparison_frame(found), metadata=metadata)
+        yield _gate_check(evaluation)
+        unfinished = run.shortfall
+        yield dg.AssetCheckResult(check_name="all_rows_judged", passed=not unfinished, description=unfinished)
+
+
+def _gate_check(evaluation: Evaluation) -> dg.AssetCheckResult:
+    run, gating = evaluation.run, evaluation.options.fail_on_regression
+    if evaluation.comparison:
+        outcome = gate(evaluation.comparison, evaluation.options)
+        passed, blocks, reason = outcome.passed, gating, outcome.reason
+    elif unusable := evaluation.store.runs.latest_earlier(run):
+        passed, blocks = False, gating
+        reason = f"No baseline: the earlier run {unusable.id} is unfinished or regressed. Resume it, or pin a run."
+    else:
+        passed, blocks, reason = not gating, False, "Nothing to compare with: this is a first run."
+    return dg.AssetCheckResult(
+        check_name="no_regression", passed=passed, severity=ERROR if blocks else WARN, description=reason
+    )
+
+
+def _plotted(figures: dict[str, Any]) -> dict[str, Any]:
+    """The UI plots numbers across runs, and shows every digit."""
+    return {name: round(value, 4) for name, value in figures.items() if value is not None}

@@ -1,0 +1,83 @@
+"""What the steps of one launch share, as the resource `judge_session`."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import dagster as dg
+
+from judge_pipeline.batch.budget import Usage
+from judge_pipeline.batch.checkpoint import Checkpoint
+from judge_pipeline.batch.evaluation import Evaluation
+from judge_pipeline.batch.progress import Progress, occasional_lines
+from judge_pipeline.batch.stores import Stores
+from judge_pipeline.datasets.scan import Dataset
+from judge_pipeline.environment import environment
+from judge_pipeline.errors import UserError
+from judge_pipeline.store.records import Run
+
+
+@dataclass
+class Session:
+    stores: Stores
+    show_progress: Callable[[Progress], None]
+    in_ui: bool = True
+    """False under `llm-judge`, where nobody sees asset metadata, and only a baseline that was asked for is used."""
+    distributed: bool = False
+    """Whether steps run on Celery workers, which share no disk and so keep no checkpoint."""
+    scanned: Dataset | None = None
+    """The dataset, if launching has just read it."""
+    usage: Usage = field(default_factory=Usage)
+    error: UserError | None = None
+    evaluated: Evaluation | None = None
+    finished: bool = False
+    """The last step has done its work, whatever its checks then say."""
+
+    @classmethod
+    def inside(cls, instance: dg.DagsterInstance, say: Callable[[str], None]) -> "Session":
+        """Runs without an experiment are kept with Dagster's own state: they resume, and touch no user's store."""
+        scratch = Path(instance.storage_directory()) / "judge_pipeline_unnamed.db"
+        distributed = environment().broker_url is not None
+        return cls(Stores(lambda: str(scratch)), occasional_lines(say), distributed=distributed)
+
+    @contextlib.contextmanager
+    def explained(self) -> Iterator[None]:
+        """Fail the step with a user error's text alone."""
+        try:
+            yield
+        except UserError as error:
+            self.error = self.error or error
+            raise dg.Failure(str(error), allow_retries=False) from None
+
+    @contextlib.contextmanager
+    def step(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Iterator[Run]:
+        with self.explained():
+            yield self.stores.run(context.partition_key)
+
+    @contextlib.contextmanager
+    def checkpoint(self, output: str | None) -> Iterator[Checkpoint | None]:
+        if not output or self.distributed:
+            yield None
+            return
+        checkpoint = Checkpoint(output)
+        with checkpoint.claim():
+            yield checkpoint
+
+    def evaluation(self, run: Run) -> Evaluation:
+        if self.evaluated is None:
+            baseline = None
+            if run.settings.baseline:
+                baseline = self.stores.run(run.settings.baseline)
+            elif self.in_ui:
+                baseline = self.stores.of(run.experiment).runs.default_baseline(run)
+            self.evaluated = Evaluation(self.stores, run, baseline)
+        return self.evaluated
+
+
+@dg.resource(description="The experiment store at JUDGE_DB_PATH, and what the steps of one launch share.")
+def judge_session(context: dg.InitResourceContext) -> Iterator[Session]:
+    assert context.instance and context.log
+    session = Session.inside(context.instance, context.log.info)
+    with contextlib.closing(session.stores):
+        yield session

@@ -1,0 +1,46 @@
+"""Sending an evaluation where its readers are: the terminal, report files, and CI."""
+
+import contextlib
+
+from judge_pipeline.batch.evaluation import Evaluation
+from judge_pipeline.environment import variables
+from judge_pipeline.errors import UserError
+from judge_pipeline.reports.blocks import Section
+from judge_pipeline.reports.contents import Report
+from judge_pipeline.reports.junit import write_junit
+from judge_pipeline.reports.reasons import MovedReasons
+from judge_pipeline.reports.report import append_step_summary, report_markdown, write_report
+from judge_pipeline.reports.sections import audit_section, comparison_section, summary_section
+
+
+def report_of(evaluation: Evaluation) -> Report:
+    audit = None
+    with contextlib.suppress(UserError):  # the audit's own step says why; the verdict must still be written
+        audit = evaluation.audit
+    return Report(
+        evaluation.run, evaluation.summary, evaluation.comparison, evaluation.baseline, audit, evaluation.options
+    )
+
+
+def publish(evaluation: Evaluation, path: str | None = None, include_text: bool = False) -> None:
+    """The report at `path`, the JUnit file and GitHub's step summary: whichever are asked for."""
+    stores = evaluation.store, evaluation.baseline_store
+    if path:
+        write_report(path, report_of(evaluation), *stores, include_text)
+    if evaluation.options.junit:
+        write_junit(evaluation.options.junit, report_of(evaluation))
+    if "GITHUB_STEP_SUMMARY" in variables():
+        append_step_summary(report_markdown(report_of(evaluation), *stores))
+
+
+def comparison_sections(evaluation: Evaluation, reasons: MovedReasons | None = None) -> list[Section]:
+    if not (evaluation.comparison and evaluation.baseline):
+        return []
+    judges = " -> ".join(dict.fromkeys(run.judge.label for run in (evaluation.baseline, evaluation.run)))
+    return [comparison_section(evaluation.comparison, evaluation.options, reasons, judges)]
+
+
+def result_sections(evaluation: Evaluation) -> list[Section]:
+    report = report_of(evaluation)
+    audits = [audit_section(report.audit)] if report.audit else []
+    return [summary_section(report.run, report.summary), *audits, *comparison_sections(evaluation)]

@@ -1,0 +1,74 @@
+"""Result files: one row per input row, in input order."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pyarrow as pa
+
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.files import RESULT_SUFFIXES, atomic_text, check_writable
+from judge_pipeline.store.records import Run
+from judge_pipeline.store.store import Store
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+FIGURES = ("token_f1", "exact_match", "unsupported_claims")
+LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
+"""Legal inside a JSON string, but many readers of JSON Lines split on them."""
+
+
+def result_columns(run: Run) -> list[str]:
+    sides = run.kind.sides
+    names = ["id", "ok", "error", "warnings", *(f"model{side}" for side in sides)]
+    names += ["category"] if "category" in run.columns else []
+    names += ["overall_winner"] if run.kind is Kind.PAIRWISE else []
+    names += [f"overall_score{side}" for side in sides]
+    names += ["winner_original", "winner_swapped"] if run.judge.mitigate_bias else []
+    for criterion in run.judge.criteria:
+        names += [*(f"{criterion.key}_score{side}" for side in sides), f"{criterion.key}_explanation"]
+    names += FIGURES if run.kind is Kind.REFERENCE else []
+    return [*names, "judge", "reused", "calls", "input_tokens", "output_tokens", "cost"]
+
+
+def write_results(path: str, run: Run, store: Store) -> None:
+    check_writable(path, RESULT_SUFFIXES)
+    suffix, names = Path(path).suffix.lower(), result_columns(run)
+    with atomic_text(path) as file:
+        if suffix == ".csv":
+            writer = csv.writer(file)
+            writer.writerow(names)
+            for columns in _parts(run, store):
+                writer.writerows(zip(*map(_for_spreadsheet, columns), strict=True))
+            return
+        rows = (row for columns in _parts(run, store) for row in zip(*columns, strict=True))
+        lines = (orjson.dumps(dict(zip(names, row, strict=True))).decode() for row in rows)
+        if suffix == ".jsonl":
+            file.writelines(f"{line.translate(LINE_BREAKS)}\n" for line in lines)
+        else:
+            file.write("[")
+            file.writelines(f"{',' if number else ''}\n{line}" for number, line in enumerate(lines))
+            file.write("\n]\n")
+
+
+def _parts(run: Run, store: Store) -> Iterator[list[list[Any]]]:
+    """Some rows at a time, as columns of plain values. What a row lacks is None."""
+    for part in store.frames.judged_in_parts(run):
+        rows = part.rows.assign(judge=run.judge.label)
+        if run.kind is Kind.REFERENCE:
+            rows["exact_match"] = rows["exact_match"].astype("boolean")
+            rows["unsupported_claims"] = rows["unsupported_claims"].where(rows["ok"], None)
+        yield [pa.array(rows[name], from_pandas=True).to_pylist() for name in result_columns(run)]
+
+
+def _for_spreadsheet(column: list[Any]) -> list[Any]:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Lists become JSON."""
+    if any(type(value) is list for value in column):
+        return [None if value is None else orjson.dumps(value).decode() for value in column]
+    if type(column[0]) is not str:
+        return column
+    return [
+        f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
+        for text in column
+    ]

@@ -1,0 +1,52 @@
+import pytest
+
+from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.errors import UserError
+from judge_pipeline.judges.criteria import BUILT_IN, resolve_criteria
+from judge_pipeline.judges.scoring import overall, winner
+from judge_pipeline.settings import Settings
+
+
+def resolve(asked, kind=Kind.POINTWISE):
+    return resolve_criteria(Settings.parse({"criteria": asked}).criteria, kind)
+
+
+def test_defaults_depend_on_the_kind():
+    assert [each.name for each in resolve([])] == ["Helpfulness"]
+    assert [each.name for each in resolve([], Kind.REFERENCE)] == ["Completeness", "Correctness"]
+
+
+def test_spelling_and_order_do_not_matter():
+    assert resolve("tone, factual-consistency") == resolve(["Factual Consistency", "Tone"])
+
+
+def test_built_in_anchors_follow_the_scale():
+    assert all(list(each.anchors) == [1, 4, 7, 10] for each in resolve(list(BUILT_IN)))
+    [binary] = resolve([{"name": "Correctness", "scale": [0, 1]}])
+    assert binary.anchors == {0: "the answer is wrong or absent", 1: "right throughout"}
+
+
+def test_the_overall_score_weighs_each_criterion_on_its_own_scale():
+    criteria = resolve([{"name": "Cites", "description": "Names a source?", "scale": [0, 4], "weight": 3}, "Tone"])
+    assert overall([1, 10], criteria) == pytest.approx((3 * 0.25 + 1) / 4)
+
+
+@pytest.mark.parametrize(("a", "b", "expected"), [(0.56, 0.5, "tie"), (0.561, 0.5, "A"), (0.1, 0.9, "B")])
+def test_a_gap_up_to_six_hundredths_is_a_tie(a, b, expected):
+    assert winner(a, b) == expected
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ("Helpfullness", "Unknown criterion 'Helpfullness'. Use one of Helpfulness"),
+        ("Tone,tone", "listed twice"),
+        ([{"name": "Tone", "scale": [5, 1]}], "must be \\[low, high\\]"),
+        ([{"name": "Tone", "weight": 0}], "greater than 0"),
+        ([{"name": "Tone", "anchors": {11: "Off the scale"}}], "outside its scale"),
+        ([{"name": "Overall", "description": "All of it"}], "cannot name a criterion"),
+    ],
+)
+def test_bad_criteria_are_explained(asked, message):
+    with pytest.raises(UserError, match=message):
+        resolve(asked)
