@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
-
 from judge_pipeline.analysis.findings import Comparison, Slice, Verdict
 from judge_pipeline.analysis.gate import gate
+from judge_pipeline.analysis.slices import FAMILY_ERROR
 from judge_pipeline.errors import ExitCode
-from judge_pipeline.reports.blocks import Cell, Facts, Item, Listing, Mark, Plot, Section, Table, Text, Tone
+from judge_pipeline.reports.blocks import Cell, Facts, Item, Listing, Mark, Pairs, Plot, Section, Table, Text, Tone
 from judge_pipeline.reports.reasons import MovedReasons, most_moved
 from judge_pipeline.reports.wording import (
     CHANGE,
@@ -97,29 +96,34 @@ def _pairs(found: Comparison) -> str:
 
 
 def _moved(comparison: Comparison, reasons: MovedReasons | None) -> Iterator[Item]:
-    rows: pd.DataFrame = most_moved(comparison)
     several_models = any(each.dimension == "model" for each in comparison.slices)
-    for row in rows.to_dict("records"):
+    for row in most_moved(comparison).to_dict("records"):
         word, tone = ("worse ", Tone.BAD) if row["change"] < 0 else ("better", Tone.GOOD)
         name = row_name(row["id"], row["model"] if several_models else "")
-        details = []
-        if reasons:
-            for when, found in zip(("before", "after"), reasons.of(row), strict=True):
-                details += [(f"{when}, {label}", excerpt(text)) for label, text in found]
+        details = _before_and_after(*reasons.of(row)) if reasons else ()
         yield Item(Text(f"{word} {name}: {number(row['before'])} -> {number(row['after'])}", tone), details)
 
 
+def _before_and_after(before: Pairs, after: Pairs) -> Pairs:
+    """What did not change, such as the task, is said once."""
+    details = [pair for pair in before if pair in after]
+    for when, pairs, others in (("before", before, after), ("after", after, before)):
+        details += [(f"{when}, {label}", text) for label, text in pairs if (label, text) not in others]
+    return [(label, excerpt(text)) for label, text in details]
+
+
 def _slices(comparison: Comparison) -> Section:
-    def row(name: str, found: Comparison | Slice, p: float | None, verdict: Cell) -> list[Cell]:
+    def row(found: Slice) -> list[Cell]:
+        name, p = f"{found.dimension}: {found.name}", found.adjusted_p
+        verdict = Text(spoken(found.verdict), TONES[found.verdict])
         means = [number(found.baseline_mean), number(found.candidate_mean), number(found.change, CHANGE)]
         chance = MISSING if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
         return [name, f"{found.pairs:,}", *means, interval(found.ci, CHANGE), chance, verdict]
 
     slices = comparison.slices
-    rows = [
-        row(f"{each.dimension} {each.name}", each, each.adjusted_p, Text(spoken(each.verdict), TONES[each.verdict]))
-        for each in slices
-    ]
     marks = [None if each.change is None else Mark(each.change, each.ci, TONES[each.verdict]) for each in slices]
     columns = ["slice", "pairs", "before", "after", "change", "95% CI", "Holm p", "verdict"]
-    return Section("Slices", [Table(columns, rows, TABLE_ROWS, Plot(marks, origin=0))])
+    rule = f"Each interval is for its slice alone. A verdict needs a Holm-corrected p below {FAMILY_ERROR:g}."
+    tested = any(each.adjusted_p is not None for each in slices)
+    table = Table(columns, [row(each) for each in slices], TABLE_ROWS, Plot(marks, origin=0))
+    return Section("Slices", [table, Text(rule, Tone.QUIET) if tested else None])

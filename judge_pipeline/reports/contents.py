@@ -1,13 +1,14 @@
 """Everything that a report says about one run, and the verdict that it opens with."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from judge_pipeline.analysis.audit import Audit
 from judge_pipeline.analysis.findings import Comparison
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.analysis.summary import Summary
 from judge_pipeline.reports.blocks import Section, Text, Tone
-from judge_pipeline.reports.comparison_section import TONES, spoken
+from judge_pipeline.reports.comparison_section import TONES, comparison_section, spoken
+from judge_pipeline.reports.reasons import MovedReasons
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import Run
 
@@ -50,3 +51,11 @@ class Report:
         if outcome.passed:
             tone = Tone.WARNING if shortfall or caution else Tone.GOOD
         return Section(title, [Text(outcome.reason), caution, unfinished], tone)
+
+    def comparison_section(self, reasons: MovedReasons | None = None) -> Section | None:
+        """Without the note that the verdict has already made."""
+        if not self.comparison:
+            return None
+        said = gate(self.comparison, self.options).reason
+        notes = tuple(note for note in self.comparison.notes if note != said)
+        return comparison_section(replace(self.comparison, notes=notes), self.options, reasons)

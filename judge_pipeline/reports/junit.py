@@ -63,7 +63,7 @@ def _gate_cases(report: Report) -> Iterator[Case]:
 
 
 def _completeness(report: Report) -> Case:
-    run, summary, name = report.run, report.summary, "all rows judged"
+    run, summary, name = report.run, report.summary, "run is complete"
     if run.shortfall:
         return Case(name, "failure", run.shortfall)
     counts = f"{summary.ok:,} of {summary.rows:,} rows are judged"

@@ -89,11 +89,12 @@ def load_reasons(run: Run, store: Store, positions: Sequence[int], include_text:
         return Reasons({})
     texts, notes = _texts(run, store, set(positions)) if include_text else ({}, ())
     found: dict[int, Pairs] = {}
+    sides = run.kind.sides
     for row in store.frames.judged(run, "explanations", positions).rows.to_dict("records"):
         pairs = list(texts.get(row["position"], ()))
         for criterion in run.judge.criteria if row["ok"] else ():
-            scores = " vs ".join(f"{row[f'{criterion.key}_score{side}']:.3g}" for side in run.kind.sides)
-            pairs.append((f"{criterion.name} {scores}/{criterion.high}", row[f"{criterion.key}_explanation"]))
+            scores = " vs ".join(f"{row[f'{criterion.key}_score{side}']:.3g}/{criterion.high}" for side in sides)
+            pairs.append((f"{criterion.name} {scores}", row[f"{criterion.key}_explanation"]))
         found[row["position"]] = pairs + [("unsupported", claim) for claim in row.get("unsupported_claims", ())]
     return Reasons(found, notes)
 

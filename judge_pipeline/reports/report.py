@@ -5,13 +5,12 @@ from pathlib import Path
 from judge_pipeline.environment import variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, atomic_text, check_writable
-from judge_pipeline.reports.blocks import Section
+from judge_pipeline.reports.blocks import Section, Text
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
 from judge_pipeline.reports.sections import (
     audit_section,
-    comparison_section,
     reproducibility_section,
     run_section,
     summary_section,
@@ -40,18 +39,18 @@ def report_markdown(
 ) -> str:
     run, verdict = report.run, report.verdict
     if report.comparison:
-        reasons = moved_reasons(report.comparison, store, baseline_store, include_text)
-        rows = comparison_section(report.comparison, report.options, reasons, report.judge)
+        rows = report.comparison_section(moved_reasons(report.comparison, store, baseline_store, include_text))
     else:
         rows = worst_rows_section(store.frames.judged(run, "scores"), store, include_text)
-    return to_markdown(
-        Section(f"{verdict.title}: {report.name}", verdict.blocks),
+    sections = [
+        Section(f"{verdict.title}: {report.name}", [*verdict.blocks, Text(f"Judged by {report.judge}.")]),
         run_section(run),
         summary_section(run, report.summary),
         rows,
-        *([audit_section(report.audit)] if report.audit else []),
+        audit_section(report.audit) if report.audit else None,
         reproducibility_section(run),
-    )
+    ]
+    return to_markdown(*filter(None, sections))
 
 
 def append_step_summary(markdown: str) -> None:

@@ -47,7 +47,7 @@ def reproducibility_section(run: Run) -> Section:
     asked = {"temperature": judge.temperature, "max_tokens": judge.max_tokens}
     sent = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (run.sent or asked).items())
     facts = [
-        ("created", f"{run.created_at:%Y-%m-%d %H:%M:%S} UTC"),
+        ("created", f"{run.created_at:%Y-%m-%d %H:%M} UTC"),
         ("file", (run.settings.input or "").replace("\\", "/").rpartition("/")[2]),
         ("dataset fingerprint", run.fingerprint),
         ("columns", ", ".join(role if role == name else f"{role}={name}" for role, name in run.columns.items())),

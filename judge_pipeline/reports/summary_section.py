@@ -46,15 +46,15 @@ def summary_section(run: Run, summary: Summary) -> Section:
             _models(summary) if summary.models else None,
             _criteria(run, summary) if summary.ok and len(run.judge.criteria) > 1 else None,
             _overlap(summary) if summary.token_f1 and len(summary.models) > 1 else None,
-            summary.leaderboard and _leaderboard(summary.leaderboard),
-            summary.bias and _bias(summary.bias),
+            _leaderboard(summary.leaderboard) if summary.leaderboard else None,
+            _bias(summary.bias) if summary.bias else None,
             _failures(summary.failures) if summary.failures else None,
         ],
     )
 
 
 def _mark(found: Estimate | None) -> Mark | None:
-    return found and Mark(found.value, found.ci)
+    return Mark(found.value, found.ci) if found else None
 
 
 def _models(summary: Summary) -> Table:
@@ -63,8 +63,8 @@ def _models(summary: Summary) -> Table:
 
     def row(name: str, model: ModelSummary) -> list[str]:
         best = model.headline
-        cells = [name, f"{model.scored:,}/{model.total:,}", number(best and best.value, form)]
-        cells.append(interval(best and best.ci, form))
+        cells = [name, f"{model.scored:,}/{model.total:,}", number(best.value if best else None, form)]
+        cells.append(interval(best.ci if best else None, form))
         if pairwise:
             cells += [f"{model.wins:,}/{model.ties:,}/{model.losses:,}", estimate_cell(model.mean_score)]
         return cells

@@ -8,7 +8,7 @@ from judge_pipeline.reports.blocks import Block, Cell, Facts, Listing, Section, 
 
 _ACTIVE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
-    r"|(?<=##)\[|(?<!\S):(?=:[a-zA-Z])"  # CI runners obey ##[error] and ::error:: in a log
+    r"|(?<=##)\[|\A *:(?=:)"  # CI runners obey ##[error] and ::error:: in a log
 )
 _STYLES = {Tone.PLAIN: "", Tone.QUIET: "2", Tone.GOOD: "32", Tone.WARNING: "33", Tone.BAD: "31"}
 _BOLD = "1"
@@ -29,7 +29,8 @@ def show(*sections: Section) -> None:
 
 
 def _spelled(match: re.Match[str]) -> str:
-    return f"\\x{ord(match[0]):02x}" if match[0] in "[:" else ascii(match[0])[1:-1]
+    indent, character = match[0][:-1], match[0][-1]
+    return indent + (f"\\x{ord(character):02x}" if character in "[:" else ascii(character)[1:-1])
 
 
 def _wants_colour() -> bool:
@@ -56,7 +57,8 @@ def _section(section: Section, paint: Paint) -> Iterator[str]:
     for index, block in enumerate(blocks):
         if index and any(isinstance(each, Table | Section) for each in blocks[index - 1 : index + 1]):
             yield ""
-        yield from (line and indent + line for line in _block(block, paint))
+        margin = indent + ("  " if index and isinstance(block, Listing) else "")
+        yield from (line and margin + line for line in _block(block, paint))
 
 
 def _block(block: Block, paint: Paint) -> Iterator[str]:
@@ -67,8 +69,8 @@ def _block(block: Block, paint: Paint) -> Iterator[str]:
             yield from (f"{plain(key)}: {_cell(value, paint)}" for key, value in block.given)
         case Listing():
             for item in block.items:
-                yield f"  {_cell(item.text, paint)}"
-                yield from (f"    {_cell(Text(f'{key}: {text}', Tone.QUIET), paint)}" for key, text in item.details)
+                yield _cell(item.text, paint)
+                yield from (f"  {_cell(Text(f'{key}: {text}', Tone.QUIET), paint)}" for key, text in item.details)
         case Table():
             yield from _table(block, paint)
         case Section():

@@ -39,7 +39,7 @@ def audit_section(audit: Audit) -> Section:
             Facts([(key, value or None) for key, value in facts]),
             *(Text(warning, Tone.WARNING) for warning in audit.warnings),
             _confusion(audit.confusion, "people", "judge") if audit.confusion else None,
-            audit.by_order and _by_order(audit.by_order),
+            _by_order(audit.by_order) if audit.by_order else None,
             _corrected(audit.corrected),
             Section("Worst disagreements", [worst]) if worst.items else None,
         ],

@@ -33,7 +33,7 @@ def dollars(cost: float | None) -> str:
         return "unknown"
     if 0 < cost < 0.0001:
         return "under $0.0001"
-    return f"${cost:.4f}" if 0 < cost < 1 else f"${cost:,.2f}"
+    return f"${cost:.4f}" if 0 < cost < 0.1 else f"${cost:,.2f}"
 
 
 def counted(count: int, noun: str) -> str:

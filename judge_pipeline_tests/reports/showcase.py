@@ -12,14 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from judge_pipeline.analysis.comparison import compare
-from judge_pipeline.analysis.summary import summarise
-from judge_pipeline.reports.report import Report, write_report
-from judge_pipeline.settings import GateOptions
+from judge_pipeline.reports.report import write_report
 from judge_pipeline.store.store import Store
+from judge_pipeline_tests.reports.scenarios import stored_report
 from judge_pipeline_tests.support.browser import chromium
 from judge_pipeline_tests.support.factories import make_judged, make_run
-from judge_pipeline_tests.support.stored import save_judged
 
 CHANGES = {"refunds": -2.1, "billing": -0.25, "shipping": 0, "accounts": 0.05, "returns": 0.6}
 EARLIER = (0.641, 0.662, 0.655, 0.683, 0.679, 0.701)
@@ -31,19 +28,6 @@ REASONS = (
 )
 
 
-def stored_report(store, baseline, candidate, baseline_store=None, **options):
-    """Store `make_judged` runs, and report on what the store gives back."""
-    old_store, gate = baseline_store or store, GateOptions(**options)
-    run = save_judged(store, candidate)
-    judged = store.frames.judged(run)
-    if baseline is None:
-        return Report(run, summarise(judged), options=gate)
-    old = save_judged(old_store, baseline)
-    return Report(
-        run, summarise(judged), compare(old_store.frames.judged(old, "scores"), judged, gate), old, None, gate
-    )
-
-
 def showcase(store, rows=400):
     random = np.random.default_rng(4)
     category = random.choice(list(CHANGES), rows)
@@ -52,12 +36,12 @@ def showcase(store, rows=400):
 
     def version(number):
         created = datetime(2027, 1, number, tzinfo=UTC)
-        names = {"name": f"v{number}", "id": f"support-v{number}-{number * 0x1A2B3C4D:08x}"[:19]}
+        names = {"name": f"v{number}", "id": f"support-v{number}-{number * 0x1A2B3C4D:08x}"}
         return names | {"experiment": "support", "created_at": created, "judge": {"model": "synthetic-judge"}}
 
     def judged(number, marks, **fields):
         scores = (marks.round().clip(1, 10) - 1) / 9
-        columns = {"category": category, "cost": 0.0011, "model": "assistant"}
+        columns = {"category": category, "cost": 0.0011}
         columns["helpfulness_explanation"] = np.take(REASONS, (scores * 3.99).astype(int))
         return make_judged(scores, columns=columns, score=float(scores.mean()), **version(number), **fields)
 
@@ -69,7 +53,7 @@ def showcase(store, rows=400):
 def main(picture, rows="400"):
     with Store(None) as store, tempfile.TemporaryDirectory() as folder, chromium() as browser:
         report, path = showcase(store, int(rows)), Path(folder, "report.html")
-        page = browser.new_page(viewport={"width": 1240, "height": 1290})
+        page = browser.new_page(viewport={"width": 1240, "height": 1330})
         steps = {
             "write": lambda: write_report(str(path), report, store),
             "open": lambda: page.goto(path.as_uri()),

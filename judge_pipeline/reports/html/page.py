@@ -8,14 +8,14 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from judge_pipeline.analysis.findings import Comparison, Verdict
 from judge_pipeline.reports import wording
-from judge_pipeline.reports.blocks import Listing, Mark, Plot, Section, and_more, as_text
+from judge_pipeline.reports.blocks import Listing, Mark, Plot, Section, Tone, and_more, as_text
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.html import charts
 from judge_pipeline.reports.html.rows import moved_table, scored_table
 from judge_pipeline.reports.sections import (
     audit_section,
-    comparison_section,
     reproducibility_section,
     run_section,
     summary_section,
@@ -32,13 +32,14 @@ def report_html(report: Report, store: Store, baseline_store: Store | None, incl
     judged = store.frames.judged(run, "scores")
     baseline = (baseline_store or store).frames.judged(report.baseline, "scores") if report.baseline else None
     style, script = ((files(PACKAGE) / name).read_text("utf-8") for name in ("page.css", "page.js"))
-    whole = Mark(found.change, found.ci, report.verdict.tone) if found and found.change is not None else None
+    comparison = report.comparison_section()
+    latest = replace(run, regressed=found.verdict is Verdict.REGRESSION) if found else run
     return _template().render(
         report=report,
-        whole=whole and Plot([whole], origin=0),
-        comparison=found and _without_listing(comparison_section(found, report.options, judge=report.judge)),
+        whole=found and _whole(found),
+        comparison=comparison and _without_listing(comparison),
         histograms=charts.histograms(baseline, judged),
-        trend=charts.trend(run, store.runs.all(run.experiment)) if run.experiment else None,
+        trend=charts.trend(latest, store.runs.all(run.experiment)) if run.experiment else None,
         rows=moved_table(found, store, baseline_store, include_text)
         if found
         else scored_table(judged, store, include_text),
@@ -64,6 +65,15 @@ def _template() -> jinja2.Template:
     environment.globals |= {"wording": wording, "table_rows": TABLE_ROWS}
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template("page.html")
+
+
+def _whole(found: Comparison) -> Plot | None:
+    """Red or green only if the mean itself earned the verdict, which a slice alone can also decide."""
+    if found.change is None:
+        return None
+    fell = found.verdict is Verdict.REGRESSION and found.ci and found.ci[1] < 0
+    tone = Tone.BAD if fell else Tone.GOOD if found.verdict is Verdict.IMPROVEMENT else Tone.PLAIN
+    return Plot([Mark(found.change, found.ci, tone if found.comparable else Tone.PLAIN)], origin=0)
 
 
 def _without_listing(section: Section) -> Section:

@@ -54,7 +54,8 @@ def moved_table(comparison: Comparison, store: Store, baseline_store: Store | No
     places = rows.index.get_indexer(explained.index).tolist()
     reasons: dict[int, tuple[Pairs, ...]] = dict(zip(places, map(found.of, explained.to_dict("records")), strict=True))
     columns = _columns(rows, {name: name for name in ("id", "model", "category", "before", "after", "change")})
-    return RowTable("Rows that moved", len(comparison.moved), columns, ["before", "after"], reasons, found.notes)
+    panes = ["reasons in the baseline", "reasons in this run"]
+    return RowTable("Rows that moved", len(comparison.moved), columns, panes, reasons, found.notes)
 
 
 def scored_table(judged: JudgedRun, store: Store, include_text: bool) -> RowTable:
@@ -67,7 +68,7 @@ def scored_table(judged: JudgedRun, store: Store, include_text: bool) -> RowTabl
         index: (found.by_position[position],) for index, position in enumerate(positions)
     }
     columns = _columns(rows.head(LISTED), names)
-    return RowTable("Rows, lowest first", len(rows), columns, ["the judge's reasons"], reasons, found.notes)
+    return RowTable("Rows, lowest first", len(rows), columns, ["reasons"], reasons, found.notes)
 
 
 def _each_way(comparison: Comparison, room: int) -> int:
