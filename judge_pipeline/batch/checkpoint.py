@@ -32,6 +32,9 @@ class Checkpoint:
             yield
         finally:
             self.close()
+            if lock.lock_counter == 1:
+                with contextlib.suppress(OSError):  # safe while held: filelock gives up a lock on a deleted file
+                    Path(lock.lock_file).unlink()
             lock.release()
 
     def outcomes(self, judge: JudgeSpec, content_hashes: Iterable[str]) -> list[Outcome]:

@@ -99,7 +99,7 @@ def _check_outputs(settings: Settings) -> None:
         checkpoint = Checkpoint(settings.output).path
         if checkpoint.exists():
             raise UserError(
-                f"{checkpoint} holds the rows of an unfinished run. Add --resume to keep them, or delete it to start again."
+                f"{checkpoint} holds an unfinished run. Add --resume to go on with it, or delete it to start again."
             )
 
 

@@ -28,7 +28,7 @@ SCHEDULED_TRIES = 3
 """Some rows fail every time, and each try is paid for."""
 
 
-@dg.op(config_schema={"reason": str}, out={})
+@dg.op(config_schema={"reason": str})
 def reject(context: dg.OpExecutionContext) -> None:
     raise dg.Failure(context.op_config["reason"], allow_retries=False)
 

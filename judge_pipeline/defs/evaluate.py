@@ -22,7 +22,7 @@ SAMPLE_CONFIG = {"input": "general_qa", "provider": "mock", "experiment": "sampl
 LAUNCHER_TAG = "judge_pipeline/launched_by"
 
 
-@dg.op(config_schema=dict, out={})
+@dg.op(config_schema=dict)
 def evaluate(context: dg.OpExecutionContext) -> None:
     """Judge a dataset as one run of the judge assets. Launching the same thing again resumes it."""
     session = Session.inside(context.instance, context.log.info)

@@ -34,7 +34,12 @@ def shard(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Sessio
             return
         index = int(context.get_mapping_key() or 0)
         work = Shard(run, index, judge_session.stores, checkpoint, judge_session.usage)
-        if reason := work.judge(judge_session.show_progress):
+        try:
+            reason = work.judge(judge_session.show_progress)
+        except dg.DagsterExecutionInterruptedError:
+            stages.collect(run, judge_session.stores)
+            raise
+        if reason:
             judge_session.stores.of(run.experiment).runs.update(run.id, stop_reason=str(reason))
             if not isinstance(reason, RunStopped):
                 stages.collect(run, judge_session.stores)

@@ -13,6 +13,7 @@ from judge_pipeline.files import RESULT_SUFFIXES, check_writable
 from judge_pipeline.settings import Settings
 
 QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+INTERRUPTS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 INNER_TAGS = {"dagster/max_retries": "0"}
 """After a crash, the run that launched this one is retried, and resumes it."""
 
@@ -57,6 +58,9 @@ def _failure(result: dg.ExecuteInProcessResult | dg.JobExecutionResult) -> str |
     if result.success:
         return None
     errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
+    errors += [event.job_failure_data.error for event in result.all_events if event.is_job_failure]
+    if any(error and error.cls_name in INTERRUPTS for error in errors):
+        raise KeyboardInterrupt  # Dagster has turned it into a failure
     told = [error.message.partition(": ")[2].strip() for error in errors if error and error.cls_name == "Failure"]
     checks = [
         check.description or check.check_name

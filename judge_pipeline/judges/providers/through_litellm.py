@@ -65,7 +65,7 @@ class ThroughLiteLLM:
     async def close(self) -> None:
         await GLOBAL_LOGGING_WORKER.flush()
         await GLOBAL_LOGGING_WORKER.stop()
-        await litellm.close_litellm_async_clients()  # type: ignore[attr-defined]
+        await litellm.close_litellm_async_clients()  # type: ignore[attr-defined, no-untyped-call]
         litellm.in_memory_llm_clients_cache.flush_cache()  # type: ignore[no-untyped-call]
 
     def _classify(self, error: Exception, request: Request) -> JudgeFailure:
@@ -81,7 +81,8 @@ class ThroughLiteLLM:
         if real is not None and real.is_closed and real.text:
             return classify(real.status_code, real.text, real.headers, request)
         headers = getattr(error, "litellm_response_headers", None) or {}
-        return classify(getattr(error, "status_code", 500), str(error), headers, request)
+        status = getattr(error, "status_code", 500)  # 422 is litellm's own word for an error that came with status 200
+        return classify(200 if status == 422 else status, str(error), headers, request)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:
