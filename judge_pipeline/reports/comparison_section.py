@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from judge_pipeline.analysis.findings import Comparison, Slice, Verdict
 from judge_pipeline.analysis.gate import gate
+from judge_pipeline.analysis.paired_statistics import MIN_TASKS
 from judge_pipeline.analysis.slices import FAMILY_ERROR
 from judge_pipeline.errors import ExitCode
 from judge_pipeline.reports.blocks import Cell, Facts, Item, Listing, Mark, Pairs, Plot, Section, Table, Text, Tone
@@ -123,7 +124,12 @@ def _slices(comparison: Comparison) -> Section:
     slices = comparison.slices
     marks = [None if each.change is None else Mark(each.change, each.ci, TONES[each.verdict]) for each in slices]
     columns = ["slice", "pairs", "before", "after", "change", "95% CI", "Holm p", "verdict"]
-    rule = f"Each interval is for its slice alone. A verdict needs a Holm-corrected p below {FAMILY_ERROR:g}."
-    tested = any(each.adjusted_p is not None for each in slices)
+    rules = []
+    if any(each.adjusted_p is not None for each in slices):
+        rules.append(
+            f"Each interval is for its slice alone. A verdict needs a Holm-corrected p below {FAMILY_ERROR:g}."
+        )
+    if any(each.verdict is Verdict.INSUFFICIENT_DATA for each in slices):
+        rules.append(f"To be tested, a slice needs {MIN_TASKS} distinct tasks, and scores for enough of its rows.")
     table = Table(columns, [row(each) for each in slices], TABLE_ROWS, Plot(marks, origin=0))
-    return Section("Slices", [table, Text(rule, Tone.QUIET) if tested else None])
+    return Section("Slices", [table, *(Text(rule, Tone.QUIET) for rule in rules)])

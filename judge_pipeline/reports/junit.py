@@ -39,7 +39,8 @@ def write_junit(path: str, report: Report) -> None:
         element = ElementTree.SubElement(suite, "testcase", classname=name, name=plain(case.name))
         if case.result != "passed":
             ElementTree.SubElement(element, case.result, message=plain(case.message)).text = plain(case.message)
-        lines = (case.message, f"run: {report.run.id}", f"judge: {report.judge}")
+        lines = [case.message] if case.result == "passed" else []
+        lines += [f"run: {report.run.id}", f"judge: {report.judge}"]
         ElementTree.SubElement(element, "system-out").text = "\n".join(map(plain, lines))
     ElementTree.indent(root)
     with atomic_text(path) as file:

@@ -53,7 +53,7 @@ def showcase(store, rows=400):
 def main(picture, rows="400"):
     with Store(None) as store, tempfile.TemporaryDirectory() as folder, chromium() as browser:
         report, path = showcase(store, int(rows)), Path(folder, "report.html")
-        page = browser.new_page(viewport={"width": 1240, "height": 1330})
+        page = browser.new_page(viewport={"width": 1240, "height": 1306})
         steps = {
             "write": lambda: write_report(str(path), report, store),
             "open": lambda: page.goto(path.as_uri()),

@@ -1,11 +1,10 @@
 """Where the marks of each chart go, in percent of its width and height. The template draws them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from judge_pipeline.analysis.intervals import Floats
 from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.reports.blocks import Plot
 from judge_pipeline.reports.wording import counted
@@ -58,19 +57,17 @@ def plot_axis(plot: Plot) -> Axis:
 
 
 def histograms(baseline: JudgedRun | None, candidate: JudgedRun) -> list[Histogram]:
-    """Pairwise runs get one each, since a system need not stay on the same side."""
-    runs = {"baseline": baseline, "this run": candidate}
-    scores = {
-        name: {side: each.rows[f"overall_score{side}"].dropna().to_numpy(float) for side in each.run.kind.sides}
-        for name, each in runs.items()
-        if each and each.rows["ok"].any()
-    }
-    graded = {name: sides[""] for name, sides in scores.items() if "" in sides}
-    found = [_histogram("Overall scores", graded)] if graded else []
-    for name, sides in scores.items():
-        if "" not in sides:
-            found.append(_histogram(f"Overall scores of {name}", {"side A": sides["_a"], "side B": sides["_b"]}))
-    return found
+    """All on one axis. Pairwise runs get one each, since a system need not stay on the same side."""
+    found: dict[str, dict[str, list[float]]] = {}
+    for name, judged in {"baseline": baseline, "this run": candidate}.items():
+        if not judged or not judged.rows["ok"].any():
+            continue
+        if judged.run.kind is Kind.PAIRWISE:
+            found[f"Scores: {name}"] = {"side A": _shares(judged, "_a"), "side B": _shares(judged, "_b")}
+        else:
+            found.setdefault("Overall scores", {})[name] = _shares(judged, "")
+    highest = max((max(shares) for series in found.values() for shares in series.values()), default=1)
+    return [Histogram(title, series, _value_axis(0, highest)) for title, series in found.items()]
 
 
 def trend(run: Run, experiment: Sequence[Run]) -> Trend | None:
@@ -93,12 +90,10 @@ def trend(run: Run, experiment: Sequence[Run]) -> Trend | None:
     )
 
 
-def _histogram(title: str, series: Mapping[str, Floats]) -> Histogram:
-    shares = {}
-    for name, scores in series.items():
-        bins = (scores * BINS + 1e-9).astype(int).clip(0, BINS - 1)
-        shares[name] = (np.bincount(bins, minlength=BINS) / len(scores)).tolist()
-    return Histogram(title, shares, _value_axis(0, max(map(max, shares.values()))))
+def _shares(judged: JudgedRun, side: str) -> list[float]:
+    scores = judged.rows[f"overall_score{side}"].dropna().to_numpy(float)
+    bins = (scores * BINS + 1e-9).astype(int).clip(0, BINS - 1)
+    return list((np.bincount(bins, minlength=BINS) / len(scores)).tolist())
 
 
 def _value_axis(low: float, high: float) -> Axis:
