@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +12,8 @@ from judge_pipeline.store.store import Store
 
 INTERVAL = 0.2
 LARGEST_GROUP = 20_000
+STALLED = 3
+"""Seconds. A pooler whose database has gone, like a cut cable, gives no error: the save just does not return."""
 
 
 class Recorder:
@@ -20,13 +24,15 @@ class Recorder:
         self._facts = facts
         self._saved_facts: dict[str, Any] = {}
         self._waiting: list[Outcome] = []
+        self._saving_since = math.inf
         self._turn = asyncio.Lock()
         self._done = asyncio.Event()
 
     @property
     def behind(self) -> bool:
         """Whether judging should pause, so that no more is bought than can be kept."""
-        return self._store.database.away or len(self._waiting) > LARGEST_GROUP
+        stalled = time.monotonic() - self._saving_since > STALLED
+        return stalled or self._store.database.away or len(self._waiting) > LARGEST_GROUP
 
     def add(self, outcomes: list[Outcome]) -> None:
         self._waiting += outcomes
@@ -35,7 +41,9 @@ class Recorder:
         async with self._turn:
             group, self._waiting = self._waiting, []
             if group:
+                self._saving_since = time.monotonic()
                 await asyncio.to_thread(self._save, group, self._facts())
+                self._saving_since = math.inf
 
     async def keep_saving(self) -> None:
         """Until `finish`. Raises `RunStopped` if the database stays away."""

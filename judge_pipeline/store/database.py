@@ -1,5 +1,6 @@
 """A connection to SQLite or Postgres that waits out an outage. All work given to it must be safe to repeat."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -16,6 +17,7 @@ from judge_pipeline.store.address import describe
 
 T = TypeVar("T")
 MOST_PARAMETERS = 32_000
+BUSY = re.compile(r"the database system is|too many clients|max.client.conn|connection slots", re.IGNORECASE)
 SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA cache_size=-65536"
 
 
@@ -23,35 +25,64 @@ class Database:
     def __init__(self, url: sa.URL) -> None:
         self.label = describe(url)
         self.temporary = url.drivername == "sqlite" and not url.database
-        self.away = False
-        """True while an outage is being waited out."""
         self._password = url.password
         self._patience = environment().db_patience
         self._reached = False
+        self._away_since: float | None = None
         self._sqlite = url.drivername == "sqlite"
         self._engine = self._sqlite_engine(url) if self._sqlite else self._postgres_engine(url)
-        self._single = self._engine if self._sqlite else self._engine.execution_options(isolation_level="AUTOCOMMIT")
-        if self.read(schema.stored_version) != schema.VERSION:
-            self.write(schema.migrate)
+        try:
+            if self.read(schema.stored_version) != schema.VERSION:
+                self.write(schema.migrate)
+        except UserError:
+            self.close()
+            raise
         self._reached = True
+
+    @property
+    def away(self) -> bool:
+        """True while an outage is being waited out."""
+        return self._away_since is not None
 
     def read(self, work: Callable[[sa.Connection], T]) -> T:
         """Outside any transaction, which saves two round trips."""
-
-        def attempt() -> T:
-            with self._single.connect() as connection:
-                return work(connection)
-
-        return self._persist(attempt)
+        pause = 0.05
+        while True:
+            try:
+                with self._engine.connect() as connection:
+                    result = work(connection)
+            except sa.exc.DBAPIError as error:
+                reason, passing = self._diagnose(error)
+            else:
+                self._away_since = None
+                return result
+            if passing:
+                # One wait for the whole outage, however many calls meet it.
+                self._away_since = self._away_since or time.monotonic()
+                passing = time.monotonic() - self._away_since < self._patience
+            if not passing:
+                message = f"Cannot use the database at {self.label}: {reason}."
+                if self._reached:
+                    raise RunStopped(f"{message} Try again once that is mended.")
+                raise UserError(f"{message} Check JUDGE_DB_PATH.")
+            time.sleep(pause)
+            pause = min(2 * pause, 1)
 
     def write(self, work: Callable[[sa.Connection], T]) -> T:
-        def attempt() -> T:
-            with self._engine.begin() as connection:
-                if self._sqlite:
-                    connection.exec_driver_sql("BEGIN IMMEDIATE")  # a read cannot wait its turn to become a write
-                return work(connection)
+        """The transaction is spelled out: to leave autocommit, psycopg2 sends a SET that would outlive it."""
 
-        return self._persist(attempt)
+        def transaction(connection: sa.Connection) -> T:
+            # On SQLite, a read cannot wait its turn to become a write.
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else "BEGIN")
+            try:
+                result = work(connection)
+                connection.exec_driver_sql("COMMIT")
+            except BaseException:
+                connection.rollback() if self._sqlite else connection.invalidate()
+                raise
+            return result
+
+        return self.read(transaction)
 
     def fetch(self, query: sa.Executable) -> Sequence[Any]:
         return self.read(lambda connection: connection.execute(query).all())
@@ -62,29 +93,14 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
-    def _persist(self, attempt: Callable[[], T]) -> T:
-        deadline, pause = time.monotonic() + self._patience, 0.05
-        while True:
-            try:
-                result = attempt()
-            except sa.exc.DBAPIError as error:
-                reason = str(error.orig).strip().partition("\n")[0]
-                reason = reason.replace(self._password, "***") if self._password else reason
-                lost = error.connection_invalidated or isinstance(
-                    error, sa.exc.OperationalError | sa.exc.InterfaceError
-                )
-                passing = "locked" in reason if self._sqlite else lost and self._reached
-            else:
-                self.away = False
-                return result
-            if not passing or time.monotonic() > deadline:
-                message = f"Cannot use the database at {self.label}: {reason}."
-                if self._reached:
-                    raise RunStopped(f"{message} Try again once it is back.")
-                raise UserError(f"{message} Check JUDGE_DB_PATH.")
-            self.away = True
-            time.sleep(pause)
-            pause = min(2 * pause, 1)
+    def _diagnose(self, error: sa.exc.DBAPIError) -> tuple[str, bool]:
+        """What went wrong, and whether waiting may mend it. A server never yet reached is more likely a typo."""
+        reason = str(error.orig).strip().partition("\n")[0].rstrip(".")
+        if self._sqlite:
+            return reason, "locked" in reason
+        lost = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
+        passing = error.connection_invalidated or (lost and (self._reached or bool(BUSY.search(reason))))
+        return reason.replace(self._password, "***") if self._password else reason, passing
 
     def _sqlite_engine(self, url: sa.URL) -> sa.Engine:
         try:
@@ -103,8 +119,13 @@ class Database:
         )
 
     def _postgres_engine(self, url: sa.URL) -> sa.Engine:
-        options = {"schema_translate_map": {None: schema.SCHEMA}}
-        return sa.create_engine(url, execution_options=options, hide_parameters=True, use_native_hstore=False)
+        return sa.create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            execution_options={"schema_translate_map": {None: schema.SCHEMA}},
+            hide_parameters=True,
+            use_native_hstore=False,
+        )
 
 
 def insert_many(

@@ -31,11 +31,15 @@ class Judgments:
 
     def save(self, run_id: str, outcomes: Sequence[Outcome]) -> None:
         """A stored judgment is final. A stored failure gives way to the next try."""
-        if outcomes:
+        kept: dict[int, Outcome] = {}  # Postgres refuses to meet one row twice in a statement
+        for outcome in outcomes:
+            if outcome.position not in kept or kept[outcome.position].cause:
+                kept[outcome.position] = outcome
+        if kept:
             names = ["run_id", *Outcome._fields]
             self._database.write(
                 lambda connection: insert_many(
-                    connection, judgments, names, ((run_id, *outcome) for outcome in outcomes), ONLY_OVER_A_FAILURE
+                    connection, judgments, names, ((run_id, *each) for each in kept.values()), ONLY_OVER_A_FAILURE
                 )
             )
 

@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.spec import JudgeSpec
 from judge_pipeline.settings import Settings
@@ -31,7 +32,7 @@ class Runs:
         values["created_at"] = run.created_at.replace(tzinfo=None)
 
         def upsert(connection: sa.Connection) -> sa.Row[Any]:
-            insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(runs).values(values)
+            insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(runs).values(_clean(values))
             row: sa.Row[Any] = connection.execute(
                 insert.on_conflict_do_update(index_elements=["id"], set_=latest).returning(runs)
             ).one()
@@ -40,17 +41,17 @@ class Runs:
         return _run(self._database.write(upsert))
 
     def update(self, run_id: str, **values: Any) -> None:
-        self._database.execute(runs.update().where(runs.c.id == run_id).values(values))
+        self._database.execute(runs.update().where(runs.c.id == run_id).values(_clean(values)))
 
     def delete(self, run_id: str) -> None:
         self._database.execute(runs.delete().where(runs.c.id == run_id))
 
     def get(self, run_id: str) -> Run | None:
-        return self._first(runs.c.id == run_id)
+        return self._first(runs.c.id == storable(run_id))
 
     def all(self, experiment: str | None = None, status: Status | None = None) -> list[Run]:
         """Oldest first."""
-        wanted = {"experiment": experiment, "status": status}
+        wanted = _clean({"experiment": experiment, "status": status})
         query = runs.select().filter_by(**{name: value for name, value in wanted.items() if value})
         return [_run(row) for row in self._database.fetch(query.order_by(runs.c.created_at))]
 
@@ -61,6 +62,7 @@ class Runs:
 
     def find(self, reference: str, other_than: str = "") -> Run:
         """By id, a unique prefix of one, or `experiment/run-name`: the last launched of that name."""
+        reference = storable(reference)
         if "/" in reference:
             named = runs.c.experiment + "/" + runs.c.name == reference
             found = self._first(named, runs.c.id == other_than, runs.c.launched_at.desc())
@@ -101,7 +103,8 @@ class Runs:
         self._database.write(lambda connection: insert_many(connection, pins, ["experiment", "run_id"], pin, conflict))
 
     def pinned(self, experiment: str) -> Run | None:
-        return self._first(runs.c.id.in_(sa.select(pins.c.run_id).where(pins.c.experiment == experiment)))
+        pin = sa.select(pins.c.run_id).where(pins.c.experiment == storable(experiment))
+        return self._first(runs.c.id.in_(pin))
 
     def pinned_ids(self) -> set[str]:
         return {row.run_id for row in self._database.fetch(pins.select())}
@@ -115,6 +118,10 @@ class Runs:
     def _first(self, condition: sa.ColumnElement[bool], *order: sa.ColumnElement[Any]) -> Run | None:
         rows = self._database.fetch(runs.select().where(condition).order_by(*order).limit(1))
         return _run(rows[0]) if rows else None
+
+
+def _clean(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: storable(value) if isinstance(value, str) else value for name, value in values.items()}
 
 
 def _run(row: sa.Row[Any]) -> Run:

@@ -49,7 +49,8 @@ judgments = _of_run(
     *_columns(sa.Text, "content_hash cause error warnings winner winner_original winner_swapped"),
     *_columns(sa.Double, "score_a score_b token_f1 exact_match unsupported_count cost", nullable=True),
     *_columns(sa.Boolean, "reused"),
-    *_columns(sa.Integer, "calls input_tokens output_tokens"),
+    *_columns(sa.Integer, "calls"),
+    *_columns(sa.BigInteger, "input_tokens output_tokens"),
     *_columns(sa.Text, "scores explanations", nullable=True),
     sa.Index("judgments_by_content", "content_hash"),
 )

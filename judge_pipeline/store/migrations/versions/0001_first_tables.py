@@ -25,7 +25,8 @@ OF_RUN: dict[str, dict[Any, str]] = {
     "judgments": {
         sa.Double: "score_a? score_b? token_f1? exact_match? unsupported_count? cost?",
         sa.Boolean: "reused",
-        sa.Integer: "calls input_tokens output_tokens",
+        sa.Integer: "calls",
+        sa.BigInteger: "input_tokens output_tokens",
         sa.Text: "content_hash cause error warnings winner winner_original winner_swapped scores? explanations?",
     },
     "summaries": {sa.Text: "model metric", sa.Double: "value? ci_low? ci_high?", sa.Integer: "scored total"},
