@@ -1,10 +1,35 @@
 """Running steps on Celery workers, with Redis at `JUDGE_BROKER_URL`."""
 
+from collections.abc import Iterator
+from typing import Any
+
 import dagster as dg
 
+from judge_pipeline.defs.broker import Broker
+from judge_pipeline.errors import UserError
 
-def celery_executor() -> dg.ExecutorDefinition:
-    import dagster_celery
+try:
+    from dagster_celery.executor import CeleryExecutor
+except ImportError:
+    raise UserError('JUDGE_BROKER_URL needs Celery: pip install "judge-pipeline[celery]". Or unset it.') from None
 
-    address = {"env": "JUDGE_BROKER_URL"}
-    return dagster_celery.celery_executor.configured({"broker": address, "backend": address})
+
+class AttendedExecutor(CeleryExecutor):  # type: ignore[misc]
+    """Celery lets a started step run to its end. Ours spend money, so they go on only while their run waits."""
+
+    def __init__(self, broker: Broker) -> None:
+        super().__init__(CeleryExecutor.for_cli().retries, broker=broker.url, backend=broker.url)
+        self._redis = broker
+
+    def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        with self._redis.attending(plan_context.run_id) as leave:
+            for event in super().execute(plan_context, execution_plan):
+                if event.is_engine_event and "steps_interrupted" in event.engine_event_data.metadata:
+                    leave()
+                yield event
+
+
+@dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
+def celery_executor(_: dg.InitExecutorContext) -> dg.Executor:
+    """It takes no config, which Dagster would store, password and all."""
+    return AttendedExecutor(Broker())

@@ -6,6 +6,7 @@ import dagster as dg
 
 from judge_pipeline.batch import stages
 from judge_pipeline.batch.shard import Shard
+from judge_pipeline.defs.broker import check_distributable
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.partitions import RUNS
 from judge_pipeline.defs.session import Session
@@ -20,6 +21,8 @@ AFTER = {"after": dg.In(dg.Nothing)}
 def plan(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Session]) -> Iterator[dg.DynamicOutput[None]]:
     """Take what was already paid for from the checkpoint and the store, and split the rest into shards."""
     with judge_session.step(context) as run:
+        if judge_session.distributed:
+            check_distributable(run)
         left = stages.plan(run, judge_session.stores)
     context.log.info(f"{left:,} of {run.rows:,} rows need the judge.")
     for index in range(run.settings.shards):

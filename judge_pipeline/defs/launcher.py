@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import dagster as dg
 
 from judge_pipeline.batch.launch import Launch, prepare, register
+from judge_pipeline.defs.broker import check_distributable
 from judge_pipeline.defs.partitions import PARTITION_TAG, RUNS
 from judge_pipeline.defs.pipeline import distributed_job, local_job
 from judge_pipeline.defs.session import Session
@@ -34,12 +35,15 @@ def execute(
 
     Without an instance, Dagster keeps nothing. Its console log is off: the caller reports.
     """
+    if session.distributed:
+        check_distributable(launch.run)
     run = register(launch, session.stores)
     instance = instance or dg.DagsterInstance.ephemeral()
     instance.add_dynamic_partitions(RUNS.name or "", [run.id])
     tags = INNER_TAGS | {PARTITION_TAG: run.id} | (tags or {})
     if session.distributed:
         with dg.execute_job(dg.reconstructable(distributed_job), instance, run_config=QUIET, tags=tags) as result:
+            session.finished = any(each.step_key == "comparison" for each in result.get_asset_materialization_events())
             return _failure(result)
     session.scanned = launch.dataset
     return _failure(

@@ -28,7 +28,7 @@ def executor() -> dg.ExecutorDefinition:
     if environment().broker_url:
         from judge_pipeline.defs.celery import celery_executor
 
-        return celery_executor()
+        return celery_executor
     return dg.in_process_executor
 
 
