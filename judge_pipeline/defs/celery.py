@@ -1,5 +1,6 @@
 """Running steps on Celery workers, with Redis at `JUDGE_BROKER_URL`."""
 
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -22,6 +23,8 @@ class AttendedExecutor(CeleryExecutor):  # type: ignore[misc]
         self._redis = broker
 
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
+        # dagster-celery declares its one task anew for each step.
+        warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
         with self._redis.attending(plan_context.run_id) as leave:
             for event in super().execute(plan_context, execution_plan):
                 if event.is_engine_event and "steps_interrupted" in event.engine_event_data.metadata:

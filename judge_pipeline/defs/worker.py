@@ -25,7 +25,8 @@ broker = Broker()
 class HeldStep(Task):  # type: ignore[misc]
     def __call__(self, **arguments: Any) -> Any:
         """Returns the step's events: none, if its run has gone."""
-        run_id, tag = arguments["execute_step_args_packed"]["run_id"], self.request.properties["delivery_tag"]
+        run_id = arguments["execute_step_args_packed"]["pipeline_run_id"]
+        tag = self.request.properties["delivery_tag"]
         if not broker.attended(run_id):
             return []
         if broker.count_delivery(self.request.id) > MOST_DELIVERIES:

@@ -153,11 +153,16 @@ class Redis(Service):
 postgres, pgbouncer, redis = Postgres, PgBouncer, Redis
 
 
+@contextlib.contextmanager
+def connected(url):
+    with contextlib.closing(psycopg2.connect(url)) as connection:
+        connection.autocommit = True
+        yield connection.cursor()
+
+
 def sql(url, statement):
     """The rows, if the statement gives any."""
-    with contextlib.closing(psycopg2.connect(url.partition("?")[0])) as connection:
-        connection.autocommit = True
-        cursor = connection.cursor()
+    with connected(url) as cursor:
         cursor.execute(statement)
         return cursor.fetchall() if cursor.description else None
 

@@ -1,0 +1,45 @@
+"""One Celery worker against two. The judge answers at once and is reached through litellm, so the client is the limit.
+
+python -m judge_pipeline_tests.benchmarks.celery_workers [ROWS]
+"""
+
+import contextlib
+import sys
+import tempfile
+import time
+
+from judge_pipeline_tests.support import services
+from judge_pipeline_tests.support.commands import EVALUATE_FILE, read_csv, run, write_config, write_rows
+from judge_pipeline_tests.support.deployment import celery_workers, shared_environment
+from judge_pipeline_tests.support.judge_server import JudgeServer
+
+
+def measure(rows, count):
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+        services.postgres() as postgres,
+        services.redis() as redis,
+        JudgeServer() as judge,
+    ):
+        env = shared_environment(postgres) | {"JUDGE_BROKER_URL": redis.url}
+        env |= {"OPENAI_BASE_URL": judge.url, "OPENAI_API_BASE": judge.url, "OPENAI_API_KEY": "unused"}
+        settings = {"provider": "openai", "model": "judge", "experiment": "workers", "output": "out.csv"}
+        config = write_config(input=write_rows("rows.jsonl", [5] * rows), shards=count, workers=16, **settings)
+        with celery_workers(*(f"worker{index}" for index in range(count)), env=env):
+            began = time.monotonic()
+            run(*EVALUATE_FILE, config, env=env)
+            took = time.monotonic() - began
+        assert [row["ok"] for row in read_csv("out.csv")] == ["True"] * rows
+        assert judge.answered == rows
+    judging = judge.last - judge.first
+    print(f"{count} worker(s): {took:.1f} s in all, {judging:.1f} s judging, {rows / judging:.0f} rows a second")
+
+
+def main(rows=10_000):
+    for count in (1, 2):
+        measure(rows, count)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

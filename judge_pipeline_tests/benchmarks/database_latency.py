@@ -1,0 +1,72 @@
+"""What a distant Postgres costs: the same run on SQLite, and through a proxy that delays every packet.
+
+python -m judge_pipeline_tests.benchmarks.database_latency [ROWS]
+"""
+
+import asyncio
+import contextlib
+import json
+import sys
+import tempfile
+import threading
+import time
+
+from judge_pipeline_tests.support import services
+from judge_pipeline_tests.support.commands import run, write_rows
+from judge_pipeline_tests.support.judge_server import JudgeServer
+
+ROUND_TRIP = 0.05
+MOST_SLOWDOWN = 1.2
+
+
+def delaying_proxy(port):
+    """Returns its own port. It lives as long as this process."""
+    loop = asyncio.new_event_loop()
+
+    async def relay(reader, writer):
+        with contextlib.suppress(ConnectionError):
+            while data := await reader.read(65536):
+                loop.call_later(ROUND_TRIP / 2, writer.write, data)
+        loop.call_later(ROUND_TRIP / 2, writer.close)
+
+    async def serve(client_reader, client_writer):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        await asyncio.gather(relay(client_reader, writer), relay(reader, client_writer))
+
+    server = loop.run_until_complete(asyncio.start_server(serve, "127.0.0.1", 0))
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return server.sockets[0].getsockname()[1]
+
+
+def round_trip(url):
+    with services.connected(url) as cursor:
+        began = time.monotonic()
+        for _ in range(10):
+            cursor.execute("SELECT 1")
+        return (time.monotonic() - began) / 10
+
+
+def seconds(rows, address):
+    """The whole command, on a database that has no tables yet."""
+    with JudgeServer(latency=1) as judge:
+        env = judge.environment | {"JUDGE_DB_PATH": address}
+        began = time.monotonic()
+        run("llm-judge", "batch", "--input", "rows.jsonl", "--experiment", "latency", env=env)
+        took = time.monotonic() - began
+    (stored,) = json.loads(run("llm-judge", "experiments", "runs", "--json", env=env))
+    assert stored["ok"] == judge.answered == rows
+    return took
+
+
+def main(rows=10_000):
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), services.postgres() as postgres:
+        write_rows("rows.jsonl", [5] * rows)
+        distant = postgres.url.replace(f":{postgres.port}/", f":{delaying_proxy(postgres.port)}/")
+        near, far = seconds(rows, "runs.db"), seconds(rows, distant)
+        print(f"{rows:,} rows on SQLite: {near:.1f} s")
+        print(f"On Postgres, {1000 * round_trip(distant):.0f} ms away: {far:.1f} s ({far / near - 1:+.1%})")
+    sys.exit(far > MOST_SLOWDOWN * near)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

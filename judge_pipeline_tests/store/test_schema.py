@@ -1,0 +1,92 @@
+import contextlib
+import sqlite3
+from pathlib import Path
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from alembic.script import ScriptDirectory
+
+from judge_pipeline.store import schema, tables
+from judge_pipeline.store.store import Store
+from judge_pipeline_tests.support.commands import llm_judge, run
+from judge_pipeline_tests.support.factories import make_run
+
+STARTERS = """
+import multiprocessing
+import alembic.command
+from judge_pipeline.store.store import Store
+
+def start():
+    barrier.wait()
+    with Store.configured() as store:
+        assert store.runs.all() == []
+
+context = multiprocessing.get_context("fork")
+barrier = context.Barrier(8)
+processes = [context.Process(target=start) for _ in range(8)]
+for process in processes:
+    process.start()
+for process in processes:
+    process.join()
+print([process.exitcode for process in processes])
+"""
+
+
+def test_the_known_version_is_the_newest_migration():
+    assert ScriptDirectory(str(Path(schema.__file__).with_name("migrations"))).get_heads() == [schema.VERSION]
+
+
+def test_the_migrations_make_the_declared_tables(store):
+    def differences(connection):
+        if connection.dialect.name == "postgresql":
+            connection.exec_driver_sql(f"SET LOCAL search_path TO {schema.SCHEMA}")
+        inspector = sa.inspect(connection)
+        keys = {name: inspector.get_pk_constraint(name)["constrained_columns"] for name in tables.metadata.tables}
+        return compare_metadata(MigrationContext.configure(connection), tables.metadata), keys
+
+    keys = {name: table.primary_key.columns.keys() for name, table in tables.metadata.tables.items()}
+    assert store.database.write(differences) == ([], keys)
+
+
+def test_eight_processes_may_start_at_once(address):
+    assert run("python", "-c", STARTERS) == f"{[0] * 8}\n"
+
+
+def test_eight_processes_may_start_at_once_behind_a_pooler(postgres, bouncer):
+    env = {"JUDGE_DB_PATH": bouncer.pooled(postgres.new_database())}
+    assert run("python", "-c", STARTERS, env=env) == f"{[0] * 8}\n"
+
+
+def test_a_database_from_a_newer_version_is_refused_and_left_alone(store):
+    saved = store.runs.launch(make_run())
+    version = sa.Table("alembic_version", sa.MetaData(), sa.Column("version_num"))
+    store.database.execute(version.update().values(version_num="9999"))
+    assert "Upgrade judge-pipeline" in llm_judge("experiments", "runs", code=2).err
+    assert (store.database.read(schema.stored_version), store.runs.all()) == ("9999", [saved])
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("notes.txt", "file is not a database"), (".", "unable to open"), ("notes.txt/runs.db", "Cannot create")],
+)
+def test_a_path_that_is_no_database_is_explained_and_left_alone(server, monkeypatch, path, cause):
+    Path("notes.txt").write_text("Not a database.\n" * 50)
+    monkeypatch.setenv("JUDGE_DB_PATH", path)
+    printed = llm_judge("benchmark", "rag", "--experiment", "qa", code=2).err
+    assert cause in printed and "Check JUDGE_DB_PATH" in printed
+    assert (Path("notes.txt").read_text(), server.calls) == ("Not a database.\n" * 50, [])
+
+
+def test_another_programs_tables_are_left_alone(monkeypatch):
+    monkeypatch.setenv("JUDGE_DB_PATH", "theirs.db")
+    with contextlib.closing(sqlite3.connect("theirs.db")) as theirs:
+        theirs.execute("CREATE TABLE judgments (court)")
+        assert "already exists" in llm_judge("experiments", "runs", code=2).err
+        assert theirs.execute("SELECT name FROM sqlite_master").fetchall() == [("judgments",)]
+
+
+def test_reading_creates_no_file():
+    with Store.configured(create=False) as store:
+        assert (store.runs.all(), list(Path().iterdir())) == ([], [])
