@@ -18,6 +18,7 @@ OPTIONS = {"redis": set(), "rediss": {"ssl_cert_reqs", "ssl_ca_certs", "ssl_cert
 TIMEOUT = "60"
 UNACKED = "unacked_index"
 """Celery's sorted set of the messages that workers hold, by the time at which each was taken."""
+ATTENDED = "judge_pipeline:attended:"
 A_DAY = 86_400
 
 
@@ -60,19 +61,23 @@ class Broker:
     @contextlib.contextmanager
     def attending(self, run_id: str) -> Iterator[Callable[[], None]]:
         """Show that this run waits for its steps, until the block ends or what it yields is called."""
-        key = f"judge_pipeline:attended:{run_id}"
+        key = ATTENDED + run_id
         try:
             self._client.set(key, 1, ex=self.timeout)
         except self._error as error:
             raise UserError(f"Cannot use the broker at {self._label}: {error} Check JUDGE_BROKER_URL.") from None
+
+        def withdraw() -> None:
+            with contextlib.suppress(self._error):  # it expires anyway
+                self._client.delete(key)
+
         with contextlib.ExitStack() as stack:
-            stack.enter_context(contextlib.suppress(self._error))
-            stack.callback(self._client.delete, key)
+            stack.callback(withdraw)
             stack.enter_context(self.repeating(lambda: self._client.set(key, 1, ex=self.timeout)))
             yield stack.close
 
     def attended(self, run_id: str) -> bool:
-        return bool(self._client.exists(f"judge_pipeline:attended:{run_id}"))
+        return bool(self._client.exists(ATTENDED + run_id))
 
     def hold(self, delivery_tag: str) -> None:
         """Restart the clock after which Celery gives this message to another worker."""
@@ -80,7 +85,8 @@ class Broker:
 
     def count_delivery(self, task_id: str) -> int:
         key = f"judge_pipeline:deliveries:{task_id}"
-        return int(self._client.pipeline().incr(key).expire(key, A_DAY).execute()[0])
+        self._client.set(key, 0, ex=A_DAY, nx=True)
+        return self._client.incr(key)
 
     @contextlib.contextmanager
     def repeating(self, beat: Callable[[], object]) -> Iterator[None]:

@@ -1,5 +1,7 @@
 """Running steps on Celery workers, with Redis at `JUDGE_BROKER_URL`."""
 
+# mypy: allow-untyped-calls
+
 import warnings
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +17,7 @@ except ImportError:
     raise UserError('JUDGE_BROKER_URL needs Celery: pip install "judge-pipeline[celery]". Or unset it.') from None
 
 
-class AttendedExecutor(CeleryExecutor):  # type: ignore[misc]
+class AttendedExecutor(CeleryExecutor):
     """Celery lets a started step run to its end. Ours spend money, so they go on only while their run waits."""
 
     def __init__(self, broker: Broker) -> None:

@@ -12,8 +12,10 @@ import dagster as dg
 from judge_pipeline.batch.estimate import estimate
 from judge_pipeline.defs.launcher import execute, prepared
 from judge_pipeline.defs.pipeline import RETRY_CRASHES
+from judge_pipeline.defs.results import gate_check
 from judge_pipeline.defs.session import Session
 from judge_pipeline.reports.dataset_section import dataset_section
+from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import result_sections
 from judge_pipeline.reports.terminal import show
 from judge_pipeline.settings import Settings
@@ -38,10 +40,17 @@ def evaluate(context: dg.OpExecutionContext) -> None:
             _close_crashed_runs(context.instance, launcher)
             context.log.info(f"The results will be in the partition {launch.run.id} of the judge assets.")
             failure = execute(launch, session, context.instance, {LAUNCHER_TAG: launcher})
-        if session.finished or (session.distributed and not failure):
-            show(*result_sections(session.evaluation(session.stores.run(launch.run.id))))
+        metadata: dict[str, Any] = {"run": launch.run.id}
+        metadata |= {name: dg.MetadataValue.asset(dg.AssetKey(name)) for name in ("run_summary", "comparison")}
+        if session.finished:
+            evaluation = session.evaluation(session.stores.run(launch.run.id))
+            show(*(sections := result_sections(evaluation)))
+            metadata["results"] = dg.MetadataValue.md(to_markdown(*sections))
+            if not evaluation.comparison:
+                print(f"\n{gate_check(evaluation).description}")
     if failure:
-        raise dg.Failure(failure, allow_retries=False)
+        raise dg.Failure(failure, metadata, allow_retries=False)
+    context.add_output_metadata(metadata)
 
 
 def _close_crashed_runs(instance: dg.DagsterInstance, launcher: str) -> None:

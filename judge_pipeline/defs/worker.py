@@ -4,6 +4,8 @@ Celery gives a lost worker's step to another after a fixed time, which would hav
 shard would be paid for twice. So a step keeps restarting that clock, and the time can be short.
 """
 
+# mypy: allow-untyped-calls
+
 import signal
 from typing import Any
 
@@ -12,7 +14,7 @@ from celery import Task  # type: ignore[import-untyped]
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
-import judge_pipeline.definitions  # noqa: F401  # once, before the pool's processes are forked
+import judge_pipeline.defs.pipeline  # noqa: F401  # once, before the pool's processes are forked
 from judge_pipeline.defs.broker import Broker
 from judge_pipeline.environment import export_variables
 

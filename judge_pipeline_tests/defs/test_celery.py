@@ -34,7 +34,7 @@ def deployment(server, monkeypatch):
         broker = f"{redis.url.replace(ENCODED, PASSWORD)}?visibility_timeout={TIMEOUT}"
         for name, value in (shared_environment(postgres) | {"JUDGE_BROKER_URL": broker}).items():
             monkeypatch.setenv(name, value)
-        yield
+        yield redis
 
 
 def config(rows, worth=8, **settings):
@@ -59,6 +59,10 @@ def hold(server, after):
 def while_running(job, condition):
     wait_for(lambda: job.poll() is not None or condition())
     assert job.poll() is None, Path("job.log").read_text()
+
+
+def pool_process(worker):
+    return int(Path(f"/proc/{worker.pid}/task/{worker.pid}/children").read_text())
 
 
 def assert_whole(rows):
@@ -96,8 +100,7 @@ def test_killed_workers_lose_no_row_and_a_slow_shard_is_not_handed_out_twice(dep
         with celery_workers("spare", "idle"):
             while_running(job, lambda: len(server.calls) >= 26 and time.monotonic() - killed > 1.5 * TIMEOUT)
             assert len(server.calls) == 26
-            (child,) = Path(f"/proc/{other.pid}/task/{other.pid}/children").read_text().split()
-            os.kill(int(child), signal.SIGKILL)  # out of memory
+            os.kill(pool_process(other), signal.SIGKILL)  # out of memory
             while_running(job, lambda: len(server.calls) == 28)
             server.script = None
             assert job.wait(120) == 0, Path("job.log").read_text()
@@ -114,6 +117,26 @@ def test_workers_stop_spending_when_their_run_ends(deployment, server, ending):
         assert job.wait(60) != 0
         wait_for(lambda: Path("one.log").read_text().count("[]") and not server.active)
         assert stored() == len(server.calls) < 500
+
+
+def test_a_lost_broker_fails_the_job(deployment, server):
+    server.latency = 0.2
+    with started(*EVALUATE_FILE, config(2000, workers=1), log="job.log") as job, celery_workers("one"):
+        while_running(job, lambda: server.answered > 2)
+        deployment.stop()
+        assert job.wait(120) == 1
+    assert SECRET not in Path("job.log").read_text() + Path("one.log").read_text()
+
+
+def test_a_step_that_kills_every_worker_is_given_up(deployment, server):
+    def script(_):
+        os.kill(pool_process(worker), signal.SIGKILL)
+
+    server.script = script
+    with started(*EVALUATE_FILE, config(1), log="job.log") as job, celery_workers("one") as (worker,):
+        assert job.wait(120) == 1
+    assert len(server.calls) == 4
+    assert "4 workers died in this step" in Path("job.log").read_text()
 
 
 @pytest.mark.parametrize(

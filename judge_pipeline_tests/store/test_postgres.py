@@ -71,12 +71,10 @@ def test_the_rest_apis_roles_see_nothing(grants):
             store.runs.pin(save_judged(store, make_judged([0.5])))
             assert len(store.runs.all()) == 1
         names = [*tables.metadata.tables, "alembic_version"]
+        visible = "SELECT table_name FROM information_schema.tables WHERE table_schema IN ('public', 'llm_judge')"
         for role in ("anon", "authenticated"):
             assert sql(own.url, f"SET ROLE {role}; SELECT * FROM public.control") == [(1,)]
-            assert sql(
-                own.url,
-                f"SET ROLE {role}; SELECT table_name FROM information_schema.tables WHERE table_schema IN ('public', 'llm_judge')",
-            ) == [("control",)]
+            assert sql(own.url, f"SET ROLE {role}; {visible}") == [("control",)]
             with pytest.raises(psycopg2.errors.InsufficientPrivilege):
                 sql(own.url, f"SET ROLE {role}; SELECT * FROM llm_judge.runs")
         sql(url, "GRANT USAGE ON SCHEMA llm_judge TO anon; GRANT ALL ON ALL TABLES IN SCHEMA llm_judge TO anon")
