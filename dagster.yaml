@@ -1,4 +1,6 @@
 # Dagster reads this from $DAGSTER_HOME, where `make dev` and `make demo` copy it.
+nux:
+  enabled: false
 telemetry:
   enabled: false
 

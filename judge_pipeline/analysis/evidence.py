@@ -14,8 +14,8 @@ _NAMED = 3
 def weigh(pairing: Pairing, options: GateOptions) -> Evidence:
     """A regression on what did pair stands. Any other verdict needs enough of the rows."""
     usable, everything, all_cuts = pairing.usable, whole(pairing), cuts(pairing)
-    overall = listed([describe(everything, usable.astype(float))])[0]
-    slices = tested_slices(all_cuts, usable, options.min_effect, options.min_coverage)
+    overall = listed([describe(everything, usable.astype(float))], pairing.lowest)[0]
+    slices = tested_slices(all_cuts, pairing, options.min_effect, options.min_coverage)
     if pairing.tasks < MIN_TASKS or overall.change is None:
         shared = f"; the {overall.pairs:,} rows that paired count once a task" if overall.pairs > pairing.tasks else ""
         reason = f"The gate needs {MIN_TASKS} independent pairs and has {pairing.tasks}{_losses(pairing)}{shared}."

@@ -82,7 +82,7 @@ class Look:
             verdicts = [Verdict.REGRESSION, Verdict.NO_SIGNIFICANT_CHANGE]
             chosen = np.select([regressed, cleared], verdicts, Verdict.INSUFFICIENT_DATA)
             tables.append(describe(cut, weights).assign(verdict=chosen))
-        outcome, slices = self.outcome(), listed(tables)
+        outcome, slices = self.outcome(), listed(tables, self._pairing.lowest)
         fallen = [each.label for each in slices if each.verdict is Verdict.REGRESSION]
         if outcome is None:
             reason = (
@@ -95,7 +95,7 @@ class Look:
         else:
             reason = "The rows judged before the early stop show that neither the full dataset nor a slice regresses."
         verdict = outcome or Verdict.INSUFFICIENT_DATA
-        return Evidence(verdict, reason, listed([overall])[0], ci, 1 - 2 * ERROR, METHOD, slices)
+        return Evidence(verdict, reason, listed([overall], self._pairing.lowest)[0], ci, 1 - 2 * ERROR, METHOD, slices)
 
     @cached_property
     def _regressed(self) -> bool:

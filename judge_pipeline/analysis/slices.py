@@ -119,23 +119,25 @@ def unseen(cut: Cut, usable: Mask, min_coverage: float) -> Mask:
     return cut.testable & (cut.per_group(usable) < least_share(min_coverage) * cut.rows)
 
 
-def tested_slices(all_cuts: list[Cut], usable: Mask, min_effect: float, min_coverage: float) -> tuple[Slice, ...]:
+def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_coverage: float) -> tuple[Slice, ...]:
     """A t test for each slice with enough tasks, Holm-corrected over all of them."""
     if not all_cuts:
         return ()
-    table = pd.concat(describe(cut, usable.astype(float)) for cut in all_cuts)
-    tasks = np.concatenate([cut.tasks(usable) for cut in all_cuts])
+    table = pd.concat(describe(cut, pairing.usable.astype(float)) for cut in all_cuts)
+    tasks = np.concatenate([cut.tasks(pairing.usable) for cut in all_cuts])
     tested = tasks >= MIN_TASKS
-    error = np.concatenate([standard_error(cut, usable, cut.scatter(usable)) for cut in all_cuts])[tested]
+    error = np.concatenate([standard_error(cut, pairing.usable, cut.scatter(pairing.usable)) for cut in all_cuts])[
+        tested
+    ]
     change, freedom = table["change"].to_numpy()[tested], tasks[tested] - 1
     margin, adjusted = np.full((2, len(table)), np.nan)
     margin[tested], adjusted[tested] = t_quantile(freedom) * error, holm(t_p_value(change / error, freedom))
     verdicts = np.array([Verdict.INSUFFICIENT_DATA] * len(table), dtype=object)
     significant = (adjusted[tested] < FAMILY_ERROR).tolist()
     verdicts[tested] = [direction(each, sure, min_effect) for each, sure in zip(change, significant, strict=True)]
-    thin = np.concatenate([unseen(cut, usable, min_coverage) for cut in all_cuts])
+    thin = np.concatenate([unseen(cut, pairing.usable, min_coverage) for cut in all_cuts])
     verdicts[thin & (verdicts != Verdict.REGRESSION)] = Verdict.INSUFFICIENT_DATA
-    return listed([table.assign(margin=margin, adjusted_p=adjusted, verdict=verdicts)])
+    return listed([table.assign(margin=margin, adjusted_p=adjusted, verdict=verdicts)], pairing.lowest)
 
 
 def describe(cut: Cut, weights: Floats) -> pd.DataFrame:
@@ -161,13 +163,14 @@ def describe(cut: Cut, weights: Floats) -> pd.DataFrame:
     )
 
 
-def listed(tables: list[pd.DataFrame]) -> tuple[Slice, ...]:
+def listed(tables: list[pd.DataFrame], lowest: float) -> tuple[Slice, ...]:
     """Regressions first, then by change. Of a dimension with many values, those too small to test are left out."""
     rows = (row for table in tables for row in table[table["shown"]].to_numpy(object).tolist())
     slices = []
     for dimension, name, pairs, before, after, change, margin, p, verdict, _ in rows:
         if not pairs:
             before = after = change = None
-        ci, p = (None, None) if math.isnan(p) else ((change - margin, change + margin), p)
+        ci = None if math.isnan(p) else (max(change - margin, lowest - 1), min(change + margin, 1 - lowest))
+        p = p if ci else None
         slices.append(Slice(dimension, name, pairs, before, after, change, ci, p, Verdict(verdict)))
     return tuple(sorted(slices, key=lambda each: (each.verdict is not Verdict.REGRESSION, each.change or 0, each.name)))

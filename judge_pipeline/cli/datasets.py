@@ -32,7 +32,19 @@ def validate(
     from judge_pipeline.datasets.scan import scan_dataset
     from judge_pipeline.reports.dataset_section import dataset_section
 
-    dataset = scan_dataset(path, Settings.parse(read_config(config) | given))
+    options = Settings.parse(read_config(config) | given)
+    try:
+        dataset = scan_dataset(path, options)
+    except UserError as error:
+        if not Path(path).is_file():
+            raise
+        unread = dict.fromkeys(("kind", "rows", "fingerprint")) | {
+            "columns": {},
+            "errors": [str(error)],
+            "warnings": [],
+        }
+        print_json(unread) if as_json else say(f"Error: {error}")
+        raise typer.Exit(ExitCode.REGRESSION) from None
     if as_json:
         print_json({name: value for name, value in vars(dataset).items() if name != "manifest"})
     else:

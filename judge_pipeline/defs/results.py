@@ -28,8 +28,9 @@ def run_summary(context: dg.AssetExecutionContext, judge_session: dg.ResourcePar
     with judge_session.step(context) as run:
         evaluation = judge_session.evaluation(run)
         summary = evaluation.summary
-        metadata: dict[str, Any] = {"summary": dg.MetadataValue.md(to_markdown(summary_section(run, summary)))}
+        metadata: dict[str, Any] = {"judge": run.judge.label}
         if judge_session.in_ui:
+            metadata["summary"] = dg.MetadataValue.md(to_markdown(summary_section(run, summary)))
             metadata["worst rows"] = dg.MetadataValue.md(
                 to_markdown(worst_rows_section(evaluation.store.frames.judged(run, "scores"), evaluation.store))
             )
@@ -79,19 +80,19 @@ def comparison(
         if found:
             evaluation.store.runs.update(run.id, regressed=found.verdict is Verdict.REGRESSION)
             metadata = {"verdict": str(found.verdict).replace("_", " "), "baseline": found.baseline_id}
-            metadata |= _plotted({"change": found.change})
+            metadata |= {"judge": run.judge.label} | _plotted({"change": found.change})
             if judge_session.in_ui:
                 reasons = moved_reasons(found, evaluation.store, evaluation.baseline_store)
                 metadata["comparison"] = dg.MetadataValue.md(to_markdown(*comparison_sections(evaluation, reasons)))
         publish(evaluation, run.settings.report)
         judge_session.finished = True
         yield dg.Output(comparison_frame(found), metadata=metadata)
-        yield _gate_check(evaluation)
+        yield gate_check(evaluation)
         unfinished = run.shortfall
         yield dg.AssetCheckResult(check_name="all_rows_judged", passed=not unfinished, description=unfinished)
 
 
-def _gate_check(evaluation: Evaluation) -> dg.AssetCheckResult:
+def gate_check(evaluation: Evaluation) -> dg.AssetCheckResult:
     run, gating = evaluation.run, evaluation.options.fail_on_regression
     if evaluation.comparison:
         outcome = gate(evaluation.comparison, evaluation.options)

@@ -15,6 +15,11 @@ from judge_pipeline.store.records import Run
 NO_BASELINE = "There is no baseline, so nothing here says whether this run is better or worse than another."
 
 
+def judges(*runs: Run | None) -> str:
+    """One label, or the baseline's and then the run's."""
+    return " -> ".join(dict.fromkeys(run.judge.label for run in runs if run))
+
+
 @dataclass(frozen=True)
 class Report:
     run: Run
@@ -30,8 +35,7 @@ class Report:
 
     @property
     def judge(self) -> str:
-        """One label, or the baseline's and then the run's."""
-        return " -> ".join(dict.fromkeys(run.judge.label for run in (self.baseline, self.run) if run))
+        return judges(self.baseline, self.run)
 
     @property
     def verdict(self) -> Section:

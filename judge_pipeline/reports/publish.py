@@ -6,7 +6,7 @@ from judge_pipeline.batch.evaluation import Evaluation
 from judge_pipeline.environment import variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.reports.blocks import Section
-from judge_pipeline.reports.contents import Report
+from judge_pipeline.reports.contents import Report, judges
 from judge_pipeline.reports.junit import write_junit
 from judge_pipeline.reports.reasons import MovedReasons
 from judge_pipeline.reports.report import append_step_summary, report_markdown, write_report
@@ -36,8 +36,8 @@ def publish(evaluation: Evaluation, path: str | None = None, include_text: bool 
 def comparison_sections(evaluation: Evaluation, reasons: MovedReasons | None = None) -> list[Section]:
     if not (evaluation.comparison and evaluation.baseline):
         return []
-    judges = " -> ".join(dict.fromkeys(run.judge.label for run in (evaluation.baseline, evaluation.run)))
-    return [comparison_section(evaluation.comparison, evaluation.options, reasons, judges)]
+    label = judges(evaluation.baseline, evaluation.run)
+    return [comparison_section(evaluation.comparison, evaluation.options, reasons, label)]
 
 
 def result_sections(evaluation: Evaluation) -> list[Section]:
