@@ -119,13 +119,24 @@ class Database:
         )
 
     def _postgres_engine(self, url: sa.URL) -> sa.Engine:
-        return sa.create_engine(
+        engine = sa.create_engine(
             url,
             isolation_level="AUTOCOMMIT",
             execution_options={"schema_translate_map": {None: schema.SCHEMA}},
             hide_parameters=True,
             use_native_hstore=False,
         )
+        sa.event.listen(engine, "before_cursor_execute", _without_nested_loops, retval=True)
+        return engine
+
+
+def _without_nested_loops(_: Any, __: Any, statement: str, parameters: Any, *___: Any) -> tuple[str, Any]:
+    """Postgres has no statistics yet on a run just written. It expects one row, and would join in quadratic time.
+
+    Sent with the query, the setting costs no round trip and ends with it.
+    """
+    joins = statement.startswith("SELECT") and f" JOIN {schema.SCHEMA}." in statement
+    return f"SET LOCAL enable_nestloop = off; {statement}" if joins else statement, parameters
 
 
 def insert_many(

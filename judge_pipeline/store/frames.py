@@ -49,7 +49,8 @@ class Frames:
         return frame.assign(ok=frame.pop("cause").eq(""))
 
     def judged(self, run: Run, detail: Detail = "facts", positions: Sequence[int] | None = None) -> JudgedRun:
-        query = _rows_of(run.id, *_wanted(run.kind, detail))
+        span = (int(min(positions)), int(max(positions))) if positions is not None and len(positions) else None
+        query = _rows_of(run.id, *_wanted(run.kind, detail), span=span)
         if positions is not None:
             # Written into the statement, since there may be more than a database takes as parameters.
             listed: sa.BindParameter[int] = sa.bindparam(
@@ -93,8 +94,10 @@ class Frames:
         return self._database.read(read)
 
 
-def _rows_of(run_id: str, *columns: sa.ColumnElement[Any]) -> sa.Select[Any]:
+def _rows_of(run_id: str, *columns: sa.ColumnElement[Any], span: tuple[int, int] | None = None) -> sa.Select[Any]:
     same_row = sa.and_(judgments.c.run_id == dataset_rows.c.run_id, judgments.c.position == dataset_rows.c.position)
+    if span:
+        same_row &= judgments.c.position.between(*span)  # or Postgres reads the whole run for each part of it
     query = sa.select(dataset_rows.c.position, *columns).select_from(dataset_rows.outerjoin(judgments, same_row))
     return query.where(dataset_rows.c.run_id == run_id).order_by(dataset_rows.c.position)
 

@@ -68,11 +68,10 @@ class Judgments:
             # Every run that reused a judgment holds a copy of it: only one, the latest run's, should cross the wire.
             rank = sa.func.row_number().over(partition_by=judgments.c.content_hash, order_by=runs.c.created_at.desc())
             ranked = (
-                sa.select(judgments.c.run_id, judgments.c.position, rank.label("rank"))
+                OUTCOMES.add_columns(rank.label("rank"))
                 .join(runs)
                 .where(wanted, judgments.c.cause == "", runs.c.judge_digest == run.judge.digest)
                 .subquery()
             )
-            same_row = sa.and_(judgments.c.run_id == ranked.c.run_id, judgments.c.position == ranked.c.position)
-            query = OUTCOMES.join(ranked, same_row).where(ranked.c.rank == 1)
+            query = sa.select(*ranked.c[Outcome._fields]).where(ranked.c.rank == 1)
             yield [Outcome(*row) for row in self._database.fetch(query)]

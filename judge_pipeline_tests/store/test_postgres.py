@@ -3,6 +3,7 @@ from pathlib import Path
 
 import psycopg2
 import pytest
+import sqlalchemy as sa
 
 from judge_pipeline.store import tables
 from judge_pipeline.store.store import Store
@@ -98,3 +99,19 @@ def test_a_refused_connection_is_explained_without_the_password(postgres, monkey
     printed = llm_judge("experiments", "runs", code=2).text
     assert cause in printed and f"postgresql://127.0.0.1:{postgres.port}/postgres" in printed
     assert SECRET not in printed
+
+
+def test_a_run_newer_than_the_statistics_is_not_joined_row_by_row(postgres):
+    url = postgres.new_database()
+    with Store(url) as store:
+        save_judged(store, make_judged([1] * 2000, name="old"))
+        sql(url, "ALTER TABLE llm_judge.judgments SET (autovacuum_enabled = off); ANALYZE")
+        run = save_judged(store, make_judged([1] * 300, name="new"))
+    explain = "-csession_preload_libraries%3Dauto_explain+-cauto_explain.log_min_duration%3D0"
+    before = len(postgres.log)
+    with Store(f"{url}?options={explain}") as store:
+        assert store.frames.progress(run.id)["ok"].sum() == store.frames.judged(run).rows["ok"].sum() == 300
+        assert store.frames.judged(run, positions=[7, 250]).rows["ok"].tolist() == [True, True]
+        plans = postgres.log[before:].partition("llm_judge.dataset_rows")[2]
+        assert store.database.fetch(sa.text("SHOW enable_nestloop")) == [("on",)]
+    assert "Join" in plans and "Nested Loop" not in plans and "WARNING" not in plans

@@ -35,14 +35,14 @@ class Service:
         self._cleanup = contextlib.ExitStack()
         with self._cleanup:
             self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="judge-", dir="/tmp")))
-            self._options = {"cwd": self.folder, "start_new_session": True}
+            self._options = {"cwd": self.folder}
             if os.geteuid() == 0:
                 nobody = pwd.getpwnam("nobody")
                 os.chown(self.folder, nobody.pw_uid, nobody.pw_gid)
                 self._options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             self.prepare()
             for _ in range(5):  # another test may take the port first
-                self.port = _spare_port()
+                self.port = spare_port()
                 if self._launch():
                     break
             else:
@@ -57,6 +57,10 @@ class Service:
     @property
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     def prepare(self):
         pass
@@ -96,6 +100,10 @@ class Postgres(Service):
         name = f"test_{secrets.token_hex(4)}"
         sql(self.url, f"CREATE DATABASE {name}")
         return self.url_of(name)
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     def prepare(self):
         password = f"--pwfile={self.write('password', PASSWORD)}"
@@ -179,7 +187,7 @@ def _program(name):
     )
 
 
-def _spare_port():
+def spare_port():
     """Below the range of outgoing connections, so that it stays free while its server is stopped."""
     while True:
         with socket.socket() as probe, contextlib.suppress(OSError):
