@@ -1,0 +1,63 @@
+"""The manual's `sh` blocks run as written, its links lead somewhere, and its list of settings is whole."""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+import yaml
+
+from judge_pipeline.environment import Environment
+from judge_pipeline.settings import Settings
+from judge_pipeline_tests.support.commands import BIN, ROOT, llm_judge, run, write_rows
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SHELL = re.compile(r"^```sh\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if SHELL.search(page.read_text())], ids=lambda page: page.name)
+def test_commands_run(page, monkeypatch, dagster_home):
+    monkeypatch.setenv("JUDGE_PROVIDER", "mock")
+    shutil.copytree(ROOT / "docs/examples", "docs/examples")
+    for line in "".join(SHELL.findall(page.read_text())).splitlines():
+        program, *arguments = shlex.split(line, comments=True)
+        code = int(found[1]) if (found := re.search(r"# exits (\d+)", line)) else 0
+        if program == "llm-judge":
+            llm_judge(*arguments, code=code)
+        else:
+            run(program if (BIN / program).exists() else shutil.which(program), *arguments, code=code)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+
+
+def test_every_setting_and_variable_is_documented():
+    page = (ROOT / "docs/configuration.md").read_text()
+    assert [name for name, field in Settings.model_fields.items() if f"`{name}` | {field.description}" not in page] == []
+    assert [name for name in Environment.model_fields if f"`JUDGE_{name.upper()}`" not in page] == []
+
+
+def test_the_workflow_fails_a_pull_request_that_regresses(server):
+    def shell(script, **env):
+        env = os.environ | env | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+        return subprocess.run(["bash", "-ec", script], env=env, capture_output=True, text=True)
+
+    write_rows("evals/qa.jsonl", [8] * 10)
+    commit = "git -c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false commit -qm Base"
+    base = shell(f"git init -q; git add .; {commit}; git rev-parse HEAD").stdout.strip()
+    write_rows("evals/qa.jsonl", [2] * 10)
+    steps = yaml.safe_load((ROOT / "docs/examples/workflow.yml").read_text())["jobs"]["judge"]["steps"]
+    judging = [step["run"] for step in steps if step.get("name", "").startswith("Judge")]
+    assert [shell(script, BASE=base, GITHUB_SHA="change").returncode for script in judging] == [0, 1]
+    assert "Regression" in Path("report.html").read_text()
+    assert llm_judge("experiments", "show", "qa/change", "--json").json["git_commit"] == base
