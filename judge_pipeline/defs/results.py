@@ -6,13 +6,13 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
-from judge_pipeline.analysis.findings import Verdict
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.batch.evaluation import Evaluation
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.judged_rows import judged_rows
 from judge_pipeline.defs.partitions import RUNS, check_per_run
 from judge_pipeline.defs.session import Session
+from judge_pipeline.errors import ExitCode
 from judge_pipeline.reports.frames import audit_frame, comparison_frame, summary_frame
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import comparison_sections, publish
@@ -78,7 +78,8 @@ def comparison(
         found = evaluation.comparison
         metadata: dict[str, Any] = {"verdict": "no baseline"}
         if found:
-            evaluation.store.runs.update(run.id, regressed=found.verdict is Verdict.REGRESSION)
+            regressed = gate(found, evaluation.options).exit_code is ExitCode.REGRESSION
+            evaluation.store.runs.update(run.id, regressed=regressed)
             metadata = {"verdict": str(found.verdict).replace("_", " "), "baseline": found.baseline_id}
             metadata |= {"judge": run.judge.label} | _plotted({"change": found.change})
             if judge_session.in_ui:
