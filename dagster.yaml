@@ -24,3 +24,7 @@ concurrency:
         value:
           applyLimitPerUniqueValue: true
         limit: 1
+
+# Start a queued run within a second.
+run_queue:
+  dequeue_interval_seconds: 1

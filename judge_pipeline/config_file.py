@@ -19,7 +19,7 @@ def read_config(path: str | None) -> dict[str, Any]:
             content = file.read(LARGEST + 1)
         if len(content) > LARGEST:
             raise UserError(f"{path} is too large for a settings file. A dataset goes in --input.")
-        values = yaml.safe_load(content) or {}
+        values = yaml.load(content, yaml.BaseLoader) or {}  # every value as typed: 1.10 stays 1.10
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror or type(error).__name__}.") from None
     except (yaml.YAMLError, RecursionError) as error:
@@ -28,4 +28,4 @@ def read_config(path: str | None) -> dict[str, Any]:
         raise UserError(f"{path} is not valid YAML{where}. Check its indentation and quotes.") from None
     if not isinstance(values, dict):
         raise UserError(f"{path} must hold settings as `name: value` lines.")
-    return {str(name).replace("-", "_"): value for name, value in values.items()}
+    return {name: None if value in ("", "~", "null") else value for name, value in values.items()}

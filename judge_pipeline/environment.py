@@ -1,6 +1,7 @@
 """The one place that reads the environment and `.env`."""
 
 import os
+import re
 
 from dotenv import dotenv_values
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, SecretStr, ValidationError
@@ -17,9 +18,7 @@ class Environment(BaseModel):
 
     provider: str | None = None
     model: str | None = None
-    openai_base_url: SecretStr | None = None
     openai_model: str | None = None
-    openai_api_key: SecretStr | None = None
     db_path: SecretStr = SecretStr(".llm_judge/experiments.db")
     db_patience: PositiveFloat = 60
     max_dataset_bytes: PositiveInt = 1_000_000_000
@@ -49,7 +48,13 @@ def environment() -> Environment:
 
 def secrets() -> list[str]:
     """Every value that looks like a credential, whichever provider it is for."""
-    return [value for name, value in variables().items() if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_KEY_ID"))]
+    found = []
+    for name, value in variables().items():
+        if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_KEY_ID")):
+            found.append(value)
+        elif name.endswith(("_BASE_URL", "_API_BASE")):
+            found += re.findall(r"(?<=:)[^:/@]+(?=@)|(?<==)[^&]+", value)  # a password, and the query's values
+    return found
 
 
 def export_variables(**defaults: str) -> None:

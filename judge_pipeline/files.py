@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -11,6 +12,8 @@ from judge_pipeline.errors import UserError
 
 RESULT_SUFFIXES = (".csv", ".json", ".jsonl")
 REPORT_SUFFIXES = (".md", ".html")
+FORMULA = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+"""The start of a text that a spreadsheet would run."""
 
 
 def check_writable(path: str, suffixes: Collection[str] = ()) -> None:

@@ -8,6 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from judge_pipeline.errors import UserError
 
+PATHS = ("input", "output", "report", "junit", "labels")
+"""The settings that name a file."""
+
 
 class Options(BaseModel):
     model_config = ConfigDict(
@@ -26,6 +29,9 @@ class Options(BaseModel):
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
+            if len(problem["loc"]) > 1:
+                keys = ", ".join(CriterionOptions.model_fields)
+                return f"Unknown key in '{name}'. Each criterion in the list is a name, or has the keys {keys}."
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
             return f"Unknown setting '{name}'." + (f" Did you mean '{close[0]}'?" if close else "")
         message = str(problem["msg"]).removeprefix("Value error, ")
@@ -51,6 +57,10 @@ class DatasetOptions(Options):
     skip_invalid: bool = Field(False, description="Leave invalid rows unjudged, and judge the rest.")
     sample: int | None = Field(None, gt=0, description="Judge only this many rows, picked by a hash of their identity.")
     seed: int = Field(0, ge=0, description="Seed for sampling and for the order of an early-stopping run.")
+
+    @property
+    def sampling(self) -> tuple[int, int] | None:
+        return (self.sample, self.seed) if self.sample else None
 
     @field_validator("column", mode="before")
     @classmethod
@@ -108,7 +118,7 @@ class RunOptions(Options):
     output: str | None = Field(None, description="Write one result row per input row to this CSV, JSON or JSONL file.")
     resume: bool = Field(False, description="Continue from the output's checkpoint. Dagster launches always do.")
     experiment: str | None = Field(None, max_length=200, description="Record the run under this experiment.")
-    run_name: str | None = Field(None, max_length=200, description="A name for the run. Default: the file's name.")
+    run_name: str | None = Field(None, max_length=200, description="A name for the run. Default: from the file's.")
     workers: int | None = Field(None, gt=0, le=4096, description="Requests in flight. Default: adapts, up to 256.")
     shards: int = Field(1, gt=0, le=256, description="Split the judging into this many steps, for Celery workers.")
     timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")
@@ -122,6 +132,13 @@ class RunOptions(Options):
     baseline: str | None = Field(None, description="Compare with this run: an id, experiment/run-name, or pinned.")
     early_stop: bool = Field(False, description="With a baseline, stop once the gate's outcome is settled.")
     report: str | None = Field(None, description="Write a report to this .md or .html file.")
+
+    @field_validator("experiment", "run_name", "baseline", mode="before")
+    @classmethod
+    def _refuse_decimals(cls, value: Any) -> Any:
+        if isinstance(value, float):
+            raise ValueError("put it in quotes, since Dagster reads 1.10 as the number 1.1")
+        return value
 
 
 class Settings(LabelOptions, GateOptions, DatasetOptions, JudgeOptions, RunOptions):

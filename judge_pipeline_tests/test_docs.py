@@ -43,7 +43,9 @@ def test_links_lead_somewhere(page):
 
 def test_every_setting_and_variable_is_documented():
     page = (ROOT / "docs/configuration.md").read_text()
-    assert [name for name, field in Settings.model_fields.items() if f"`{name}` | {field.description}" not in page] == []
+    assert [
+        name for name, field in Settings.model_fields.items() if f"`{name}` | {field.description}" not in page
+    ] == []
     assert [name for name in Environment.model_fields if f"`JUDGE_{name.upper()}`" not in page] == []
 
 

@@ -8,7 +8,8 @@ rare, large harm that has not been drawn yet cannot fool it, as it does a bound 
 
 import numpy as np
 
-from judge_pipeline.analysis.paired_statistics import EPSILON, Floats, Ints, Mask, sums
+from judge_pipeline.analysis.intervals import Floats
+from judge_pipeline.analysis.paired_statistics import EPSILON, Ints, Mask, sums
 from judge_pipeline.analysis.slices import Cut
 
 KNOWN = -1

@@ -6,13 +6,11 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.evidence import weigh
-from judge_pipeline.analysis.findings import Comparison, Evidence, Slice, Verdict
+from judge_pipeline.analysis.findings import Comparison, Evidence, Verdict
 from judge_pipeline.analysis.pairing import Pairing, pair
 from judge_pipeline.analysis.sequential import METHOD, Look
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun, Run, Status
-
-__all__ = ["Comparison", "Slice", "Verdict", "compare"]
 
 FEW_TASKS = 50
 _FEW_MOVED = 6
@@ -25,7 +23,7 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
         evidence = Look(pairing, options, candidate.run.settings.seed).evidence()
     else:
         evidence = weigh(pairing, options)
-    differences, moved = _differences(baseline.run, candidate.run), _moved(pairing)
+    differences, moved = how_judging_differs(baseline.run, candidate.run), _moved(pairing)
     return Comparison(
         baseline_id=baseline.run.id,
         candidate_id=candidate.run.id,
@@ -57,7 +55,7 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
     )
 
 
-def _differences(old: Run, new: Run) -> tuple[str, ...]:
+def how_judging_differs(old: Run, new: Run) -> tuple[str, ...]:
     found = old.judge.differences(new.judge)
     found.pop("endpoint", None)
     answered = [", ".join(sorted(run.reported_models)) for run in (old, new)]
@@ -90,6 +88,10 @@ def _notes(old: Run, new: Run, pairing: Pairing, evidence: Evidence) -> Iterator
             )
         elif evidence.verdict is Verdict.REGRESSION and moved < _FEW_MOVED:
             yield f"The verdict rests on only {moved} rows that moved."
+    if old.settings.sample and pairing.added:
+        yield f"The baseline is a sample, so {pairing.added:,} of the candidate's rows were not compared."
+    if old.regressed and old.id != new.id:
+        yield "The baseline had itself regressed."
     if old.id == new.id:
         yield "The run is compared with itself."
     if old.judge.endpoint != new.judge.endpoint:

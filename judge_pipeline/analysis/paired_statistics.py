@@ -4,14 +4,13 @@ Rows that share a task move together, so the unit is the task: its summed differ
 """
 
 import math
-from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
 from judge_pipeline.analysis.findings import Verdict
+from judge_pipeline.analysis.intervals import Floats, Z
 
-Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
@@ -21,7 +20,6 @@ BOOTSTRAP_PAIRS = 5000
 EPSILON = 1e-9
 """Smaller differences are rounding error."""
 
-_Z = NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 _SEED = 0
 _MOST_RESAMPLES = 10_000
 _MOST_DRAWS = 15_000_000
@@ -68,9 +66,9 @@ def direction(change: float, significant: bool, min_effect: float) -> Verdict:
 
 def t_quantile(freedom: Floats) -> Floats:
     """Student's t for a 95% interval, by the Cornish-Fisher expansion."""
-    first, second = (_Z**3 + _Z) / 4, (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96
-    third = (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384
-    return _Z + (first + (second + third / freedom) / freedom) / freedom
+    first, second = (Z**3 + Z) / 4, (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96
+    third = (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384
+    return Z + (first + (second + third / freedom) / freedom) / freedom
 
 
 def t_p_value(t: Floats, freedom: Floats) -> Floats:

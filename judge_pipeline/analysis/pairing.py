@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from judge_pipeline.analysis.intervals import Floats
 from judge_pipeline.analysis.matching import by_id, match
-from judge_pipeline.analysis.paired_statistics import EPSILON, Floats, Ints, Mask
+from judge_pipeline.analysis.paired_statistics import EPSILON, Ints, Mask
 from judge_pipeline.analysis.subject import find_subject
 from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.datasets.sampling import sample_ranks

@@ -8,7 +8,8 @@ import pandas as pd
 
 from judge_pipeline.analysis.betting import KNOWN, Total
 from judge_pipeline.analysis.findings import Evidence, Verdict
-from judge_pipeline.analysis.paired_statistics import EPSILON, MIN_TASKS, Floats, Ints, Mask
+from judge_pipeline.analysis.intervals import Floats
+from judge_pipeline.analysis.paired_statistics import EPSILON, MIN_TASKS, Ints, Mask
 from judge_pipeline.analysis.pairing import Pairing
 from judge_pipeline.analysis.slices import FAMILY_ERROR, Cut, cuts, describe, least_share, listed, standard_error, whole
 from judge_pipeline.settings import GateOptions

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.findings import Slice, Verdict
+from judge_pipeline.analysis.intervals import Floats
 from judge_pipeline.analysis.paired_statistics import (
     MIN_TASKS,
-    Floats,
     Ints,
     Mask,
     direction,

@@ -2,12 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import pandas as pd
 
 from judge_pipeline.batch.checkpoint import Checkpoint
+from judge_pipeline.batch.finished import finished_outcomes
 from judge_pipeline.batch.stores import Stores
+from judge_pipeline.judges.spec import MOCK
 from judge_pipeline.store.records import Outcome, Run
+from judge_pipeline.store.store import Store
+
+BATCH = 10_000
 
 
 class Backlog:
@@ -36,16 +42,28 @@ class Backlog:
 
 
 def already_paid(run: Run, rows: pd.DataFrame, backlog: Backlog, stores: Stores) -> Iterator[list[Outcome]]:
-    """In batches, outcomes from the checkpoint and then from other runs, taken off the backlog of `rows`."""
+    """In batches, outcomes from the checkpoint, other runs and the output file, taken off the backlog of `rows`."""
     if run.settings.output:
         checkpointed = Checkpoint(run.settings.output).outcomes(run.judge, rows["content_hash"])
         yield [each for outcome in checkpointed for each in backlog.settle(outcome)]
     if run.settings.no_reuse:
         return
-    sources = [stores.of(run.experiment), *([stores.main()] if run.settings.baseline and not run.experiment else [])]
-    for store in sources:
-        for found in store.judgments.reusable(run, list(backlog.first)):
-            yield [each for outcome in found for each in backlog.settle(outcome.copy_to(outcome.position))]
+    for found in chain(_from_stores(run, backlog, stores), _from_output(run, backlog)):
+        yield [each for outcome in found for each in backlog.settle(outcome.copy_to(outcome.position))]
+
+
+def _from_stores(run: Run, backlog: Backlog, stores: Stores) -> Iterator[list[Outcome]]:
+    """A run without an experiment reads the user's store too, unless its judge is free anyway."""
+    yield from stores.of(run.experiment).judgments.reusable(run, list(backlog.first))
+    if backlog.first and not run.experiment and run.judge.provider != MOCK:
+        with Store.configured(write=False) as store:
+            yield from store.judgments.reusable(run, list(backlog.first))
+
+
+def _from_output(run: Run, backlog: Backlog) -> Iterator[list[Outcome]]:
+    if backlog.first and run.settings.resume and run.settings.output:
+        outcomes = finished_outcomes(run)
+        yield from iter(lambda: list(islice(outcomes, BATCH)), [])
 
 
 def _pairs(rows: pd.DataFrame) -> Iterator[tuple[str, int]]:

@@ -3,12 +3,16 @@
 import math
 from dataclasses import dataclass
 
-from judge_pipeline.errors import UserError
+from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.providers.exchange import Price, Provider, Reply, Request
 from judge_pipeline.settings import RunOptions
 
 FRAMING_TOKENS = 64
 """What a chat template adds to the messages."""
+
+
+class OutOfBudget(RunStopped):
+    """One shard has spent its share of `max_cost`."""
 
 
 def price_of(provider: Provider, options: RunOptions) -> Price | None:
@@ -22,13 +26,14 @@ def price_of(provider: Provider, options: RunOptions) -> Price | None:
     return provider.price
 
 
-@dataclass(slots=True)
+@dataclass
 class Usage:
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0
     """None once any reply's cost is unknown."""
+    charged: float = 0
 
     def add(self, reply: Reply, cost: float | None) -> None:
         self.input_tokens += reply.input_tokens or 0

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 
 import orjson
 
-from judge_pipeline.batch.budget import Budget, Usage, price_of
+from judge_pipeline.batch.budget import Budget, OutOfBudget, Usage, price_of
 from judge_pipeline.batch.pacer import Pacer, Ticket
 from judge_pipeline.errors import RunStopped, UserError
-from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.failures import Cause, JudgeFailure, stopped
 from judge_pipeline.judges.parameters import Parameters
 from judge_pipeline.judges.prompt import reply_schema
 from judge_pipeline.judges.providers.exchange import Provider, Reply, Request
+from judge_pipeline.judges.selection import key_variable
 from judge_pipeline.store.records import Run
 
 FIRST_BACKOFF = 0.25
@@ -26,9 +27,12 @@ TRIES_PER_TIMEOUT = 3
 """A request that timed out may have been billed, so it uses up several tries."""
 DOWN_AFTER_ROWS = 64
 """Rows in a row that use up their tries before the provider counts as down."""
+FEW_ROWS = 8
+"""The same for timeouts, which are slow to come, and for 403s."""
 TRANSIENT = (Cause.PROVIDER_ERROR, Cause.TIMEOUT, Cause.UNREACHABLE)
 FIXES = {
-    Cause.KEY: "Check the provider's key variable (JUDGE_OPENAI_API_KEY for openai_compatible).",
+    Cause.KEY: "Check {key}.",
+    Cause.FORBIDDEN: "Check {key}, and that it may use this model.",
     Cause.MODEL: "Check the model's name and the server's address.",
     Cause.UNREACHABLE: "Check the server's address, and that it is running.",
 }
@@ -43,17 +47,21 @@ class Account:
     ticket: Ticket | None
     """The row is admitted with a ticket for its first request."""
 
+    def charge(self, amount: float) -> None:
+        self.set_aside -= amount
+        self.usage.charged += amount
+
 
 class Caller:
-    def __init__(self, run: Run, provider: Provider, spent: float, usage: Usage) -> None:
-        """`spent` is what this shard's rows cost in earlier launches. `usage` adds up this launch."""
+    def __init__(self, run: Run, provider: Provider, earlier: Usage, any_judged: bool, usage: Usage) -> None:
+        """`earlier` is what this shard's rows took in earlier launches. `usage` adds up this launch."""
         settings, schema = run.settings, reply_schema(run.judge, run.kind)
         price = price_of(provider, settings)
+        spent = max(earlier.charged, price.of(earlier.input_tokens, earlier.output_tokens) if price else 0)
         left = settings.max_cost / settings.shards - spent if settings.max_cost else None
         self.budget = Budget(price, price is provider.price, left, len(orjson.dumps(schema)))
         self.pacer = Pacer(settings.workers, settings.timeout, settings.shards)
         self.parameters = Parameters(run.judge.temperature, schema)
-        self.models: frozenset[str] = frozenset()
         self.errors_in_a_row = 0
         self.reason: UserError | None = None
         """Why the run stopped."""
@@ -62,6 +70,7 @@ class Caller:
         self._usage = usage
         self._stopped = asyncio.Event()
         self._reached = False
+        self._has_worked = any_judged
         self._rows_given_up = 0
         self._refused_since: float | None = None
 
@@ -70,11 +79,11 @@ class Caller:
         self.reason = self.reason or reason
         self._stopped.set()
         self.pacer.close()
-        return JudgeFailure(Cause.STOPPED, "The run stopped before this row was finished.")
+        return stopped()
 
     def out_of_budget(self) -> JudgeFailure:
         cap = self._run.settings.max_cost
-        return self.stop(RunStopped(f"The next request could take the run past ${cap:g}. Raise --max-cost to go on."))
+        return self.stop(OutOfBudget(f"The next request could take the run past ${cap:g}. Raise --max-cost to go on."))
 
     async def ask(self, account: Account, request: Request) -> Reply:
         tries = refusals = 0
@@ -94,7 +103,7 @@ class Caller:
             elif result.cause in TRANSIENT and (self._reached or result.cause is not Cause.UNREACHABLE):
                 self.errors_in_a_row += 1
                 tries += TRIES_PER_TIMEOUT if result.cause is Cause.TIMEOUT else 1
-                account.set_aside -= worst if result.cause is Cause.TIMEOUT else 0
+                account.charge(worst if result.cause is Cause.TIMEOUT else 0)
                 if tries >= self._run.settings.max_attempts:
                     raise self._give_up(result)
             else:
@@ -131,12 +140,10 @@ class Caller:
         cost = self.budget.cost(reply)
         account.usage.add(reply, cost)
         self._usage.add(reply, cost)
-        account.set_aside -= worst if cost is None else cost
-        self.parameters.accepted = True
+        account.charge(worst if cost is None else cost)
+        self.parameters.accepted = self._has_worked = True
         self.errors_in_a_row = self._rows_given_up = 0
         self._refused_since = None
-        if reply.model and reply.model not in self.models:
-            self.models |= {reply.model}
 
     def _check_refusals(self, failure: JudgeFailure) -> None:
         self._refused_since = self._refused_since or time.monotonic()
@@ -149,7 +156,8 @@ class Caller:
 
     def _give_up(self, failure: JudgeFailure) -> JudgeFailure:
         self._rows_given_up += 1
-        if failure.cause is Cause.UNREACHABLE or self._rows_given_up >= DOWN_AFTER_ROWS:
+        silent = failure.cause is Cause.TIMEOUT and (self._rows_given_up >= FEW_ROWS or not self._has_worked)
+        if failure.cause is Cause.UNREACHABLE or silent or self._rows_given_up >= DOWN_AFTER_ROWS:
             self.stop(RunStopped(f"The judge {self._run.judge.label} seems to be down. {failure}"))
         return failure
 
@@ -159,6 +167,10 @@ class Caller:
         where = f"{judge.label} at {judge.endpoint}" if judge.endpoint else judge.label
         if failure.cause is Cause.QUOTA:
             return self.stop(RunStopped(f"The judge {where}: {failure} Add credit, or wait for the quota to reset."))
-        if failure.cause in FIXES:
-            return self.stop(UserError(f"The judge {where}: {failure} {FIXES[failure.cause]}"))
+        if failure.cause is Cause.FORBIDDEN and self._has_worked:
+            self._rows_given_up += 1
+            if self._rows_given_up < FEW_ROWS:
+                return failure
+        if fix := FIXES.get(failure.cause):
+            return self.stop(UserError(f"The judge {where}: {failure} {fix.format(key=key_variable(judge.provider))}"))
         return failure

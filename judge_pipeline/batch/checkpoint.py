@@ -42,7 +42,10 @@ class Checkpoint:
 
         A row that had failed may change: that is how it gets mended.
         """
-        entries = {outcome.content_hash: (row_id, outcome) for row_id, outcome in self._read(judge)}
+        try:
+            entries = {outcome.content_hash: (row_id, outcome) for row_id, outcome in self._read(judge)}
+        except OSError as error:
+            raise UserError(f"Cannot read {self.path}: {error.strerror}. Mend that, or move it away.") from None
         present = set(content_hashes) if entries else set()
         if changed := [
             row_id for key, (row_id, outcome) in entries.items() if key not in present and not outcome.cause

@@ -3,7 +3,8 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from judge_pipeline.analysis.comparison import Comparison, compare
+from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.findings import Comparison
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.analysis.summary import Summary, summarise
 from judge_pipeline.batch.stores import Stores
@@ -42,6 +43,11 @@ class Evaluation:
             return None
         baseline = self.baseline_store.frames.judged(self.baseline, "scores")
         return compare(baseline, self.store.frames.judged(self.run, "scores"), self.options)
+
+    @cached_property
+    def unusable_earlier(self) -> Run | None:
+        """Without a baseline, the run that shows this is no first run, so that a gate has no excuse."""
+        return None if self.baseline or self.run.accepted else self.store.runs.latest_earlier(self.run)
 
     @property
     def gate_code(self) -> ExitCode:

@@ -21,16 +21,16 @@ from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable
 from judge_pipeline.judges.selection import choose_judge, choose_model, open_provider
 from judge_pipeline.judges.spec import JudgeSpec
-from judge_pipeline.settings import Settings
+from judge_pipeline.settings import PATHS, Settings
 from judge_pipeline.store.records import Run, Status
-
-PATHS = ("input", "output", "report", "junit", "labels")
 
 
 @dataclass(frozen=True)
 class Launch:
     run: Run
     dataset: Dataset
+    baseline: Run | None
+    """The one that was asked for."""
 
 
 def prepare(settings: Settings, stores: Stores) -> Launch:
@@ -46,7 +46,7 @@ def prepare(settings: Settings, stores: Stores) -> Launch:
         read_labels(settings, dataset.kind, settings.encoding)
     if settings.output and not dataset.errors:
         Checkpoint(settings.output).outcomes(judge, dataset.manifest["content_hash"])
-    name = storable(settings.run_name or PurePosixPath(dataset.path).stem)
+    name = storable(settings.run_name or PurePosixPath(dataset.path).stem + "-sample" * bool(settings.sample))
     run = Run(
         id=_run_id(settings, name, dataset, judge),
         experiment=settings.experiment,
@@ -62,7 +62,10 @@ def prepare(settings: Settings, stores: Stores) -> Launch:
         versions=provenance.versions(),
         git_commit=provenance.git_commit(),
     )
-    return Launch(_with_baseline(_afresh(run, stores) if settings.no_reuse else run, stores), dataset)
+    run = _afresh(run, stores) if settings.no_reuse else run
+    if baseline := _find_baseline(run, stores):
+        run = replace(run, settings=settings.model_copy(update={"baseline": baseline.id}))
+    return Launch(run, dataset, baseline)
 
 
 def register(launch: Launch, stores: Stores) -> Run:
@@ -111,8 +114,8 @@ def _check_gate(settings: Settings) -> None:
 
 
 def _run_id(settings: Settings, name: str, dataset: Dataset, judge: JudgeSpec) -> str:
-    selection = (settings.sample, settings.seed) if settings.sample else None
-    identity = (settings.experiment, name, dataset.fingerprint, "id" in dataset.columns, selection, judge.digest)
+    reading = ("id" in dataset.columns, settings.sampling, bool(dataset.errors))
+    identity = (settings.experiment, name, dataset.fingerprint, reading, judge.digest)
     words = (re.sub(r"[^A-Za-z0-9_]+", "-", word)[:32].strip("-") for word in (settings.experiment or UNNAMED, name))
     return "-".join([*filter(None, words), hashlib.sha256(ascii(identity).encode()).hexdigest()[:10]])
 
@@ -127,13 +130,13 @@ def _afresh(run: Run, stores: Stores) -> Run:
     return replace(run, id=f"{prefix}-{secrets.token_hex(3)}")
 
 
-def _with_baseline(run: Run, stores: Stores) -> Run:
+def _find_baseline(run: Run, stores: Stores) -> Run | None:
     """Names such as `pinned` are settled now, so that the run is not compared with something launched later."""
     if not run.settings.baseline:
-        return run
+        return None
     baseline = stores.main().runs.find_baseline(run.settings.baseline, run.experiment, other_than=run.id)
     if (baseline.kind is Kind.PAIRWISE) != (run.kind is Kind.PAIRWISE):
         raise UserError(f"The baseline {baseline.id} is {baseline.kind}, and this dataset {run.kind}. Choose another.")
     if baseline.status is Status.STOPPED_EARLY or (baseline.id == run.id and baseline.status is not Status.COMPLETE):
         raise UserError(f"The baseline {baseline.id} is not finished. Resume it to the end, or choose another.")
-    return replace(run, settings=run.settings.model_copy(update={"baseline": baseline.id}))
+    return baseline

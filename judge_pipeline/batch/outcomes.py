@@ -14,26 +14,30 @@ from judge_pipeline.store.records import Outcome
 
 
 def outcome_of(row: Row, result: Judgment | JudgeFailure, usage: Usage) -> Outcome:
-    fields: dict[str, Any] = {
-        "calls": usage.calls,
-        "input_tokens": usage.input_tokens,
-        "output_tokens": usage.output_tokens,
-        "cost": usage.cost,
-    }
     if isinstance(result, JudgeFailure):
-        return Outcome(row.position, row.content_hash, result.cause.value, str(result), **fields)
-    if result.winners:
-        fields |= {"score_b": result.overall[1], "winner": winner(*result.overall)}
-        fields |= zip(("winner_original", "winner_swapped"), result.winners, strict=False)
-    elif row.references:
-        token_f1, exact = overlap(row.outputs[0], row.references)
-        fields |= {"token_f1": token_f1, "exact_match": float(exact), "unsupported_count": float(len(result.claims))}
+        return Outcome(row.position, row.content_hash, result.cause.value, str(result), **vars(usage))
+    against_references = overlap(row.outputs[0], row.references) if row.references and not result.winners else None
+    return judged(row.position, row.content_hash, result, against_references, usage)
+
+
+def judged(
+    position: int, content_hash: str, judgment: Judgment, against_references: tuple[float, bool] | None, usage: Usage
+) -> Outcome:
+    fields: dict[str, Any] = {}
+    if judgment.winners:
+        fields = {"score_b": judgment.overall[1], "winner": winner(*judgment.overall)}
+        fields |= zip(("winner_original", "winner_swapped"), judgment.winners, strict=False)
+    if against_references:
+        token_f1, exact = against_references
+        fields = {"token_f1": token_f1, "exact_match": float(exact), "unsupported_count": float(len(judgment.claims))}
     return Outcome(
-        row.position,
-        row.content_hash,
-        warnings="; ".join(result.warnings),
-        score_a=result.overall[0],
-        scores=orjson.dumps(result.scores).decode(),
-        explanations=orjson.dumps([*result.explanations, result.claims]).decode(),
+        position,
+        content_hash,
+        warnings="; ".join(judgment.warnings),
+        score_a=judgment.overall[0],
+        scores=orjson.dumps(judgment.scores).decode(),
+        explanations=orjson.dumps([*judgment.explanations, judgment.claims]).decode(),
+        answered_by=judgment.answered_by,
         **fields,
+        **vars(usage),
     )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from judge_pipeline.batch.concurrency import MOST_IN_FLIGHT, Window
 from judge_pipeline.batch.rate import HeaderRate, Refusal, RefusalRate
-from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.failures import Cause, JudgeFailure, stopped
 from judge_pipeline.judges.providers.exchange import Reply
 
 CATCH_UP = 0.005
@@ -49,7 +49,7 @@ class Pacer:
                 await self._changed.wait()
                 if timer:
                     timer.cancel()
-        raise JudgeFailure(Cause.STOPPED, "The run stopped before this row was finished.")
+        raise stopped()
 
     def release(self, ticket: Ticket, result: Reply | JudgeFailure | None) -> None:
         now = self._loop.time()

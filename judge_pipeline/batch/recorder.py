@@ -18,7 +18,7 @@ STALLED = 3
 
 class Recorder:
     def __init__(self, store: Store, run_id: str, facts: Callable[[], dict[str, Any]]) -> None:
-        """`facts` gives the fields of the run that judging discovers, such as the model that really answered."""
+        """`facts` gives the fields of the run that judging discovers, such as the parameters really sent."""
         self._store = store
         self._run_id = run_id
         self._facts = facts

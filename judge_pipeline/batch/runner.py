@@ -15,7 +15,6 @@ from judge_pipeline.batch.progress import Progress
 from judge_pipeline.batch.recorder import Recorder
 from judge_pipeline.batch.source import Source
 from judge_pipeline.datasets.rows import Row
-from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.judge import Judge, Judgment
@@ -40,7 +39,7 @@ class Runner:
         self._progress = progress
         self._source = Source(run)
         self._judge = Judge(run.judge, run.kind)
-        self._failed_before = {outcome.content_hash: outcome for outcome in store.judgments.failures(run.id)}
+        self._failed_before = {outcome.position: outcome for outcome in store.judgments.failures(run.id)}
         self._in_hand: set[asyncio.Task[None]] = set()
         self._row_finished = asyncio.Event()
 
@@ -83,8 +82,8 @@ class Runner:
             if not self._in_hand:
                 raise caller.out_of_budget()
             await self._any_row_finishes()
-        before = self._failed_before.get(row.content_hash)
-        usage = Usage(before.calls, before.input_tokens, before.output_tokens, before.cost) if before else Usage()
+        before = self._failed_before.get(row.position)
+        usage = Usage(**{name: getattr(before, name) for name in vars(Usage())}) if before else Usage()
         return Account(usage, worst, await caller.pacer.acquire())
 
     async def _judge_row(self, row: Row, requests: list[Request], account: Account, backlog: Backlog) -> None:
@@ -92,7 +91,7 @@ class Runner:
         try:
             result = await self._judge.judge(requests, partial(self._caller.ask, account))
         except JudgeFailure as failure:
-            if failure.cause is Cause.STOPPED and not account.usage.input_tokens:
+            if failure.cause is Cause.STOPPED and not (account.usage.input_tokens or account.usage.charged):
                 return
             result = failure
         finally:
@@ -117,7 +116,5 @@ class Runner:
         self._row_finished.set()
 
     def _discovered(self) -> dict[str, Any]:
-        if not self._caller.parameters.accepted:
-            return {}
-        models = {*self._run.reported_models, *map(storable, self._caller.models)}
-        return {"sent": self._caller.parameters.record(self._judge.max_tokens), "reported_models": sorted(models)}
+        parameters = self._caller.parameters
+        return {"sent": parameters.record(self._judge.max_tokens)} if parameters.accepted else {}

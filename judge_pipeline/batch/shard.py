@@ -31,7 +31,8 @@ class Shard:
         if run.settings.shards > 1:
             # By content, so that identical rows meet in one shard, and no shard's share depends on another's progress.
             rows = rows[rows["content_hash"].map(lambda text: int(text[:8], 16) % run.settings.shards) == index]
-        self._spent = float(rows["cost"].sum())
+        self._earlier = Usage(**{name: rows[name].sum() for name in ("charged", "input_tokens", "output_tokens")})
+        self._any_judged = bool(rows["ok"].any())
         self._todo = rows[~rows["ok"]]
         self._early_stop = _early_stop(run, stores) if run.settings.early_stop and len(self._todo) else None
         self._progress = Progress(len(self._todo))
@@ -63,7 +64,7 @@ class Shard:
 
     async def _judge(self) -> UserError | None:
         provider = open_provider(self._run.judge, self._run.kind, self._run.settings)
-        caller = Caller(self._run, provider, self._spent, self._usage)
+        caller = Caller(self._run, provider, self._earlier, self._any_judged, self._usage)
         runner = Runner(self._run, self._store, caller, self._checkpoint, self._progress)
         saving = asyncio.create_task(runner.recorder.keep_saving())
         watching = asyncio.create_task(self._watch(caller, runner, saving))
@@ -75,8 +76,10 @@ class Shard:
         finally:
             watching.cancel()
             runner.recorder.finish()
-            await provider.close()
-            await saving
+            try:
+                await saving
+            finally:
+                await provider.close()
         return caller.reason
 
     def _rounds(self) -> Iterator[pd.DataFrame]:

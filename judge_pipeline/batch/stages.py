@@ -35,5 +35,6 @@ def collect(run: Run, stores: Stores) -> Run:
     if tally.valid and tally.ok == tally.valid:
         status = Status.COMPLETE
     changes: dict[str, Any] = {"status": status, "ok": tally.ok, "failed": tally.failed, "score": tally.score}
+    changes["reported_models"] = store.judgments.answering_models(run.id)
     store.runs.update(run.id, **changes)
     return replace(run, **changes)

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from judge_pipeline.cli.options import NO_BASELINE, RUN_HELP, AsJson, RunName, with_flags
-from judge_pipeline.cli.output import opened_stores, print_json, say
+from judge_pipeline.cli.options import GATE_NEEDS_BASELINE, RUN_HELP, AsJson, RunName, with_flags
+from judge_pipeline.cli.output import opened_stores, print_json
 from judge_pipeline.errors import UserError
-from judge_pipeline.reports.terminal import show
+from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import GateOptions, LabelOptions
 
 if TYPE_CHECKING:
@@ -59,14 +59,14 @@ def report(
         if output:
             say(f"Wrote {output}")
         else:
-            print(report_markdown(report_of(evaluation), evaluation.store, include_text=include_text))
+            emit(report_markdown(report_of(evaluation), evaluation.store, include_text=include_text))
     raise typer.Exit(evaluation.gate_code)
 
 
 @with_flags(LabelOptions)
 def audit(given: dict[str, Any], run: RunName, as_json: AsJson = False) -> None:
     """Measure the judge against people's labels."""
-    from judge_pipeline.reports.sections import audit_section
+    from judge_pipeline.reports.trust_sections import audit_section
 
     with opened_stores() as stores:
         found = _evaluate(stores, run, None, given).audit
@@ -82,7 +82,7 @@ def agreement(
 ) -> None:
     """Measure how well two judges, or two runs of one, agree on the same rows."""
     from judge_pipeline.analysis import agreement
-    from judge_pipeline.reports.sections import agreement_section
+    from judge_pipeline.reports.trust_sections import agreement_section
 
     with opened_stores() as stores:
         store = stores.main()
@@ -95,7 +95,7 @@ def _evaluate(stores: "Stores", run: str, baseline: str | None, given: dict[str,
 
     gate = GateOptions.parse({name: given.get(name) for name in GateOptions.model_fields})
     if gate.fail_on_regression and not baseline:
-        raise UserError(NO_BASELINE)
+        raise UserError(GATE_NEEDS_BASELINE)
     found = stores.main().runs.find(run)
     earlier = stores.main().runs.find_baseline(baseline, found.experiment, other_than=found.id) if baseline else None
     labelling = given if "labels" in given else dict(found.settings) | given

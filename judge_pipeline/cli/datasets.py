@@ -8,12 +8,12 @@ from typing import Annotated, Any
 import typer
 
 from judge_pipeline.cli.options import AsJson, ConfigFile, with_flags
-from judge_pipeline.cli.output import print_json, say
+from judge_pipeline.cli.output import print_json
 from judge_pipeline.datasets.samples import SAMPLES
 from judge_pipeline.errors import ExitCode, UserError
 from judge_pipeline.files import RESULT_SUFFIXES, atomic_text, check_writable
 from judge_pipeline.reports.blocks import Section, Table, Text
-from judge_pipeline.reports.terminal import show
+from judge_pipeline.reports.terminal import say, show
 from judge_pipeline.settings import DatasetOptions, Settings
 
 app = typer.Typer(no_args_is_help=True, help="Check a dataset file, or get a sample.")
@@ -30,8 +30,10 @@ def validate(
     """Show how a file is read, and all that is wrong with it."""
     from judge_pipeline.config_file import read_config
     from judge_pipeline.datasets.scan import scan_dataset
+    from judge_pipeline.environment import environment
     from judge_pipeline.reports.dataset_section import dataset_section
 
+    environment()  # a bad variable is no fault of the file's
     options = Settings.parse(read_config(config) | given)
     try:
         dataset = scan_dataset(path, options)

@@ -7,10 +7,11 @@ import typer
 
 from judge_pipeline.cli import conclusions
 from judge_pipeline.cli.options import AsJson, RunName
-from judge_pipeline.cli.output import opened_stores, print_json, say
+from judge_pipeline.cli.output import opened_stores, print_json
 from judge_pipeline.files import check_apart
 from judge_pipeline.reports import terminal
 from judge_pipeline.reports.blocks import Section, Table, Text
+from judge_pipeline.reports.terminal import say
 from judge_pipeline.reports.wording import number
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def runs(
         [
             run.id,
             f"{run.experiment}/{run.name}",
-            ", ".join([run.status.replace("_", " "), *["regressed"] * run.regressed, *["pinned"] * (run.id in pinned)]),
+            ", ".join([run.status.spoken, *["regressed"] * run.regressed, *["pinned"] * (run.id in pinned)]),
             f"{run.ok:,}/{run.rows:,}",
             number(run.score),
             f"{run.created_at:%Y-%m-%d %H:%M}",
@@ -64,7 +65,8 @@ def runs(
 def show(run: RunName, as_json: AsJson = False) -> None:
     """Show a run's results, and how it was judged."""
     from judge_pipeline.batch.evaluation import Evaluation
-    from judge_pipeline.reports.sections import reproducibility_section, run_section, summary_section
+    from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
+    from judge_pipeline.reports.summary_section import summary_section
 
     with opened_stores() as stores:
         found = stores.main().runs.find(run)

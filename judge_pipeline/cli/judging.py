@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from judge_pipeline.cli.options import NO_BASELINE, AsJson, ConfigFile, with_flags
+from judge_pipeline.cli.options import GATE_NEEDS_BASELINE, AsJson, ConfigFile, with_flags
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
 
@@ -40,7 +40,7 @@ def _settings(context: typer.Context, given: dict[str, Any], config: str | None)
 
     settings = Settings.parse(read_config(config) | context.obj.given | given)
     if settings.fail_on_regression and not settings.baseline:
-        raise UserError(NO_BASELINE)
+        raise UserError(GATE_NEEDS_BASELINE)
     return settings
 
 

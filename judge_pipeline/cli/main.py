@@ -3,14 +3,15 @@
 import gc
 import signal
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
 from judge_pipeline.cli import datasets, experiments, judging
 from judge_pipeline.cli.options import Invocation
-from judge_pipeline.cli.output import say
 from judge_pipeline.errors import ExitCode, UserError
+from judge_pipeline.reports.terminal import say
 from judge_pipeline.settings import JudgeOptions
 
 EXIT_CODES = "Exit codes: 0 fine, 1 regression or invalid dataset, 2 bad usage or input, 3 incomplete, 130 interrupted."
@@ -25,7 +26,7 @@ app.add_typer(experiments.app, name="experiments")
 
 
 @app.callback()
-def choose_judge(
+def before_the_command(
     context: typer.Context,
     provider: Annotated[str | None, typer.Option(help=JudgeOptions.model_fields["provider"].description)] = None,
     model: Annotated[str | None, typer.Option(help=JudgeOptions.model_fields["model"].description)] = None,
@@ -43,6 +44,9 @@ def invoke(arguments: list[str]) -> int:
     except UserError as error:
         say(f"Error: {error}")
         return error.exit_code
+    except Exception:
+        traceback.print_exc()
+        return ExitCode.INCOMPLETE  # Python's own code, 1, would tell CI of a regression
     return ExitCode.OK
 
 
@@ -50,8 +54,6 @@ def main() -> None:
     gc.set_threshold(200_000, 20, 100)  # by default, a third of the time spent importing goes to collections
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     code = invoke(sys.argv[1:])
     gc.freeze()  # or exiting walks every object of every library
     sys.exit(code)

@@ -9,16 +9,15 @@ from typing import Annotated, Any, get_args
 import typer
 from pydantic.fields import FieldInfo
 
-from judge_pipeline.settings import Options
+from judge_pipeline.settings import PATHS, Options
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, on stdout.")]
 ConfigFile = Annotated[str | None, typer.Option(metavar="FILE", help="A judge.yaml. Flags override it.")]
 RUN_HELP = "A run id, a unique prefix of one, or experiment/run-name."
 RunName = Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)]
-NO_BASELINE = "--fail-on-regression needs a run to compare with. Add --baseline RUN, or --baseline pinned."
+GATE_NEEDS_BASELINE = "--fail-on-regression needs a run to compare with. Add --baseline RUN, or --baseline pinned."
 REPEATABLE = {"column": "ROLE=NAME", "criteria": "NAME[,NAME]"}
 METAVARS = {"baseline": "RUN", "kind": "KIND", "subject": "SIDE", "provider": "NAME", "model": "NAME"}
-FILES = ("input", "output", "report", "junit", "labels")
 
 Command = Callable[..., None]
 
@@ -54,7 +53,7 @@ def _flag(name: str, info: FieldInfo) -> inspect.Parameter:
     """Values stay text, for the settings model to check: one set of rules and messages."""
     types = {info.annotation, *get_args(info.annotation)}
     kind: Any = list[str] if name in REPEATABLE else bool if bool in types else str
-    metavar = "FILE" if name in FILES else "N" if types & {int, float} else "TEXT"
+    metavar = "FILE" if name in PATHS else "N" if types & {int, float} else "TEXT"
     default = f" Default: {info.default}." if info.default else ""
     option = typer.Option(
         f"--{name.replace('_', '-')}",

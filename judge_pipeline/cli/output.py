@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from judge_pipeline.batch.progress import Progress, occasional_lines
-from judge_pipeline.reports.terminal import plain
+from judge_pipeline.reports.terminal import emit, say
 
 if TYPE_CHECKING:
     from judge_pipeline.batch.stores import Stores
@@ -19,12 +19,8 @@ def opened_stores() -> "contextlib.closing[Stores]":
     return contextlib.closing(Stores())
 
 
-def say(text: str) -> None:
-    print("\n".join(map(plain, text.split("\n"))), file=sys.stderr)
-
-
 def print_json(document: Any) -> None:
-    print(json.dumps(document, indent=2, allow_nan=False))
+    emit(json.dumps(document, indent=2, allow_nan=False))
 
 
 @contextlib.contextmanager

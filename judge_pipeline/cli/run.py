@@ -8,13 +8,13 @@ from dataclasses import asdict
 from judge_pipeline.batch.budget import Usage
 from judge_pipeline.batch.estimate import estimate
 from judge_pipeline.batch.evaluation import Evaluation
-from judge_pipeline.cli.output import opened_stores, print_json, progress_display, say
+from judge_pipeline.cli.output import opened_stores, print_json, progress_display
 from judge_pipeline.defs.launcher import execute, prepared
 from judge_pipeline.defs.session import Session
 from judge_pipeline.errors import ExitCode, RunStopped
-from judge_pipeline.reports.dataset_section import dataset_section
+from judge_pipeline.reports.launch_section import launch_section
 from judge_pipeline.reports.publish import result_sections
-from judge_pipeline.reports.terminal import show
+from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import Status
 
@@ -27,12 +27,12 @@ def judge(settings: Settings, arguments: list[str], as_json: bool) -> ExitCode:
                 session = Session(stores, show_progress, in_ui=False)
                 with prepared(settings, session) as launch:
                     with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
-                        show(dataset_section(launch.dataset))
-                        print(flush=True)
+                        show(launch_section(launch))
+                        emit("")
                     launch.dataset.require_valid()
                     if settings.dry_run:
                         dry_run = estimate(launch, stores)
-                        print_json(asdict(dry_run) | {"calls": 0}) if as_json else print(dry_run)
+                        print_json(asdict(dry_run) | {"calls": 0}) if as_json else emit(str(dry_run))
                         return ExitCode.OK
                     failure = execute(launch, session)
         except KeyboardInterrupt:

@@ -133,7 +133,7 @@ def _settle(role: str, columns: list[str], head: Head) -> tuple[str, ...]:
 def _no_column(roles: list[str], columns: Sequence[str]) -> UserError:
     flags = []
     for role in roles:
-        words = {column: normalise(column).split("_") for column in columns if listed([column]) == column}
+        words = {column: normalise(column).split("_") for column in columns if column in listed(columns).split(", ")}
         close = [column for column in words if not role_of(column) and role_of(words[column][-1]) == role]
         flags.append(_flag(role, close[0] if len(close) == 1 else "NAME"))
     return UserError(

@@ -59,8 +59,7 @@ def names_a_task(headers: Iterable[str]) -> bool:
 
 def listed(headers: Iterable[str], limit: int = 30) -> str:
     """Headers for a message. In a file with no header they are graded text, so only what looks like a name shows."""
-    shown = [
-        header if re.fullmatch(r"[\w./()#%-]{1,40}( [\w./()#%-]{1,15}){0,2}", header) else f"(column {number})"
-        for number, header in enumerate(headers, 1)
-    ]
+    headers = list(headers)
+    name = r"[\w./()#%-]{1,40}" + (r"( [\w./()#%-]{1,15}){0,2}" if any(map(role_of, headers)) else "")
+    shown = [header if re.fullmatch(name, header) else f"(column {number})" for number, header in enumerate(headers, 1)]
     return ", ".join(shown[:limit]) + (f" and {len(shown) - limit} more" if len(shown) > limit else "")

@@ -10,12 +10,9 @@ from pathlib import Path
 from typing import cast
 
 from judge_pipeline.datasets.formats.source import Record, Source, Unreadable
-from judge_pipeline.datasets.names import normalise
 from judge_pipeline.datasets.text import MAX_DEPTH, as_text, storable
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
-
-__all__ = ["SUFFIXES", "Record", "explained", "line_word", "normalise", "raw_records", "read_records"]
 
 # Readers are imported on first use, since most bring a library of their own.
 _READERS = {

@@ -5,19 +5,20 @@ So these jobs work the key out, register it, and run the partitioned job.
 """
 
 import contextlib
+import traceback
 from typing import Any
 
 import dagster as dg
 
 from judge_pipeline.batch.estimate import estimate
-from judge_pipeline.defs.launcher import execute, prepared
+from judge_pipeline.defs.launcher import QUIET, execute, prepared
 from judge_pipeline.defs.pipeline import RETRY_CRASHES
 from judge_pipeline.defs.results import gate_check
 from judge_pipeline.defs.session import Session
-from judge_pipeline.reports.dataset_section import dataset_section
+from judge_pipeline.reports.launch_section import launch_section
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import result_sections
-from judge_pipeline.reports.terminal import show
+from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import Settings
 
 SAMPLE_CONFIG = {"input": "general_qa", "provider": "mock", "experiment": "samples"}
@@ -27,14 +28,31 @@ LAUNCHER_TAG = "judge_pipeline/launched_by"
 @dg.op(config_schema=dict)
 def evaluate(context: dg.OpExecutionContext) -> None:
     """Judge a dataset as one run of the judge assets. Launching the same thing again resumes it."""
-    session = Session.inside(context.instance, context.log.info)
+    try:
+        _evaluate(context)
+    except dg.Failure as failure:
+        say(f"Error: {failure.description}")
+        raise
+    except Exception:
+        traceback.print_exc()
+        raise
+
+
+def _evaluate(context: dg.OpExecutionContext) -> None:
+    """Dagster's console log is off, since it puts a stack trace under every message. So this prints for itself."""
+
+    def log(text: str) -> None:
+        context.log.info(text)
+        say(text)
+
+    session = Session.inside(context.instance, log)
     with contextlib.closing(session.stores), session.explained():
         settings = Settings.parse({**context.op_config, "resume": True})
         with prepared(settings, session) as launch:
-            show(dataset_section(launch.dataset))
+            show(launch_section(launch))
             if settings.dry_run:
                 launch.dataset.require_valid()
-                print(estimate(launch, session.stores))
+                emit(str(estimate(launch, session.stores)))
                 return
             launcher = context.run.root_run_id or context.run.run_id
             _close_crashed_runs(context.instance, launcher)
@@ -43,11 +61,11 @@ def evaluate(context: dg.OpExecutionContext) -> None:
         metadata: dict[str, Any] = {"run": launch.run.id}
         metadata |= {name: dg.MetadataValue.asset(dg.AssetKey(name)) for name in ("run_summary", "comparison")}
         if session.finished:
-            evaluation = session.evaluation(session.stores.run(launch.run.id))
+            evaluation = session.evaluation(session.run(launch.run.id))
             show(*(sections := result_sections(evaluation)))
             metadata["results"] = dg.MetadataValue.md(to_markdown(*sections))
             if not evaluation.comparison:
-                print(f"\n{gate_check(evaluation).description}")
+                emit(f"\n{gate_check(evaluation).description}")
     if failure:
         raise dg.Failure(failure, metadata, allow_retries=False)
     context.add_output_metadata(metadata)
@@ -68,8 +86,7 @@ def _config(defaults: dict[str, Any]) -> dg.ConfigMapping:
         schema[name] = dg.Field(str if name == "input" else kind, description=field.description, **given)
 
     def for_the_op(config: dict[str, Any]) -> dict[str, Any]:
-        quiet = {"console": {"config": {"log_level": "INFO"}}}
-        return {"ops": {"evaluate": {"config": config}}, "loggers": quiet}
+        return {"ops": {"evaluate": {"config": config}}} | QUIET
 
     return dg.ConfigMapping(for_the_op, schema)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import dagster as dg
 
 from judge_pipeline.batch import stages
+from judge_pipeline.batch.budget import OutOfBudget
 from judge_pipeline.batch.shard import Shard
 from judge_pipeline.defs.broker import check_distributable
 from judge_pipeline.defs.io_manager import IO_MANAGER
@@ -12,7 +13,6 @@ from judge_pipeline.defs.partitions import RUNS
 from judge_pipeline.defs.session import Session
 from judge_pipeline.errors import RunStopped
 from judge_pipeline.reports.results import write_results
-from judge_pipeline.store.records import Status
 
 AFTER = {"after": dg.In(dg.Nothing)}
 
@@ -33,7 +33,7 @@ def plan(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Session
 def shard(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Session]) -> None:
     """Judge this shard's rows, saving each as it finishes."""
     with judge_session.step(context) as run, judge_session.checkpoint(run.settings.output) as checkpoint:
-        if run.stop_reason:
+        if judge_session.stopped:
             return
         index = int(context.get_mapping_key() or 0)
         work = Shard(run, index, judge_session.stores, checkpoint, judge_session.usage)
@@ -43,6 +43,7 @@ def shard(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Sessio
             stages.collect(run, judge_session.stores)
             raise
         if reason:
+            judge_session.stopped = not isinstance(reason, OutOfBudget)
             judge_session.stores.of(run.experiment).runs.update(run.id, stop_reason=str(reason))
             if not isinstance(reason, RunStopped):
                 stages.collect(run, judge_session.stores)
@@ -52,12 +53,10 @@ def shard(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Sessio
 @dg.op(ins=AFTER, out=dg.Out(dg.Any, io_manager_key=IO_MANAGER))
 def collect(context: dg.OpExecutionContext, judge_session: dg.ResourceParam[Session]) -> dg.Output[None]:
     """Count what the store holds, and write the result file."""
-    with judge_session.step(context) as run, judge_session.checkpoint(run.settings.output) as checkpoint:
+    with judge_session.step(context) as run:
         run = stages.collect(run, judge_session.stores)
         if run.settings.output:
             write_results(run.settings.output, run, judge_session.stores.of(run.experiment))
-        if checkpoint and run.status is Status.COMPLETE:
-            checkpoint.delete()
     counts = {"dagster/row_count": run.rows, "judged": run.ok, "failed": run.failed}
     return dg.Output(None, metadata=counts | {"status": str(run.status), "judge": run.judge.label})
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
 
 import dagster as dg
 
@@ -13,7 +14,7 @@ from judge_pipeline.defs.session import Session
 from judge_pipeline.files import RESULT_SUFFIXES, check_writable
 from judge_pipeline.settings import Settings
 
-QUIET = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
+QUIET: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 INTERRUPTS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
 INNER_TAGS = {"dagster/max_retries": "0"}
 """After a crash, the run that launched this one is retried, and resumes it."""
@@ -41,8 +42,10 @@ def execute(
     instance = instance or dg.DagsterInstance.ephemeral()
     instance.add_dynamic_partitions(RUNS.name or "", [run.id])
     tags = INNER_TAGS | {PARTITION_TAG: run.id} | (tags or {})
+    session.settings = run.settings
     if session.distributed:
-        with dg.execute_job(dg.reconstructable(distributed_job), instance, run_config=QUIET, tags=tags) as result:
+        config = QUIET | {"resources": {"judge_session": {"config": {"settings": run.settings.model_dump_json()}}}}
+        with dg.execute_job(dg.reconstructable(distributed_job), instance, run_config=config, tags=tags) as result:
             session.finished = any(each.step_key == "comparison" for each in result.get_asset_materialization_events())
             return _failure(result)
     session.scanned = launch.dataset

@@ -13,11 +13,14 @@ from judge_pipeline.defs.judged_rows import judged_rows
 from judge_pipeline.defs.partitions import RUNS, check_per_run
 from judge_pipeline.defs.session import Session
 from judge_pipeline.errors import ExitCode
+from judge_pipeline.reports.comparison_section import spoken
 from judge_pipeline.reports.frames import audit_frame, comparison_frame, summary_frame
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import comparison_sections, publish
 from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
-from judge_pipeline.reports.sections import audit_section, summary_section
+from judge_pipeline.reports.summary_section import summary_section
+from judge_pipeline.reports.trust_sections import audit_section
+from judge_pipeline.store.records import Status
 
 ERROR, WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
 
@@ -78,29 +81,36 @@ def comparison(
         found = evaluation.comparison
         metadata: dict[str, Any] = {"verdict": "no baseline"}
         if found:
-            regressed = gate(found, evaluation.options).exit_code is ExitCode.REGRESSION
-            evaluation.store.runs.update(run.id, regressed=regressed)
-            metadata = {"verdict": str(found.verdict).replace("_", " "), "baseline": found.baseline_id}
+            metadata = {"verdict": spoken(found.verdict), "baseline": found.baseline_id}
             metadata |= {"judge": run.judge.label} | _plotted({"change": found.change})
             if judge_session.in_ui:
                 reasons = moved_reasons(found, evaluation.store, evaluation.baseline_store)
                 metadata["comparison"] = dg.MetadataValue.md(to_markdown(*comparison_sections(evaluation, reasons)))
+        check = gate_check(evaluation)
+        regressed = found is not None and gate(found, evaluation.options).exit_code is ExitCode.REGRESSION
+        accepted = not regressed and (check.passed or check.severity is WARN)
+        if found or not run.regressed:
+            evaluation.store.runs.update(run.id, regressed=regressed, accepted=accepted and not run.shortfall)
         publish(evaluation, run.settings.report)
+        if run.status is Status.COMPLETE and not judge_session.error:
+            with judge_session.checkpoint(run.settings.output) as checkpoint:
+                if checkpoint:
+                    checkpoint.delete()
         judge_session.finished = True
         yield dg.Output(comparison_frame(found), metadata=metadata)
-        yield gate_check(evaluation)
+        yield check
         unfinished = run.shortfall
         yield dg.AssetCheckResult(check_name="all_rows_judged", passed=not unfinished, description=unfinished)
 
 
 def gate_check(evaluation: Evaluation) -> dg.AssetCheckResult:
-    run, gating = evaluation.run, evaluation.options.fail_on_regression
+    gating = evaluation.options.fail_on_regression
     if evaluation.comparison:
         outcome = gate(evaluation.comparison, evaluation.options)
         passed, blocks, reason = outcome.passed, gating, outcome.reason
-    elif unusable := evaluation.store.runs.latest_earlier(run):
+    elif unusable := evaluation.unusable_earlier:
         passed, blocks = False, gating
-        reason = f"No baseline: the earlier run {unusable.id} is unfinished or regressed. Resume it, or pin a run."
+        reason = f"No baseline: the earlier run {unusable.id} is unfinished or failed. Resume it, or pin a run."
     else:
         passed, blocks, reason = not gating, False, "Nothing to compare with: this is a first run."
     return dg.AssetCheckResult(

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import dagster as dg
@@ -15,6 +15,7 @@ from judge_pipeline.batch.stores import Stores
 from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
+from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import Run
 
 
@@ -28,6 +29,10 @@ class Session:
     """Whether steps run on Celery workers, which share no disk and so keep no checkpoint."""
     scanned: Dataset | None = None
     """The dataset, if launching has just read it."""
+    settings: Settings | None = None
+    """This launch's. The stored ones are the last launch's, which may be another CI job's."""
+    stopped: bool = False
+    """A shard has met something that the next would meet too."""
     usage: Usage = field(default_factory=Usage)
     error: UserError | None = None
     evaluated: Evaluation | None = None
@@ -53,7 +58,12 @@ class Session:
     @contextlib.contextmanager
     def step(self, context: dg.OpExecutionContext | dg.AssetExecutionContext) -> Iterator[Run]:
         with self.explained():
-            yield self.stores.run(context.partition_key)
+            yield self.run(context.partition_key)
+
+    def run(self, run_id: str) -> Run:
+        stored = self.stores.run(run_id)
+        self.settings = self.settings or stored.settings
+        return replace(stored, settings=self.settings)
 
     @contextlib.contextmanager
     def checkpoint(self, output: str | None) -> Iterator[Checkpoint | None]:
@@ -75,9 +85,14 @@ class Session:
         return self.evaluated
 
 
-@dg.resource(description="The experiment store at JUDGE_DB_PATH, and what the steps of one launch share.")
+@dg.resource(
+    config_schema={"settings": dg.Field(str, is_required=False, description="Set by evaluate_file.")},
+    description="The experiment store at JUDGE_DB_PATH, and what the steps of one launch share.",
+)
 def judge_session(context: dg.InitResourceContext) -> Iterator[Session]:
     assert context.instance and context.log
     session = Session.inside(context.instance, context.log.info)
+    if settings := context.resource_config.get("settings"):
+        session.settings = Settings.model_validate_json(settings)
     with contextlib.closing(session.stores):
         yield session

@@ -16,6 +16,8 @@ class Cause(StrEnum):
     PROVIDER_ERROR = "provider_error"
     TIMEOUT = "timeout"
     UNREACHABLE = "unreachable"
+    # This fails one row, as a firewall's or a moderator's does, or stops the run if the key has never worked.
+    FORBIDDEN = "forbidden"
     # This changes the request for the rest of the run.
     PARAMETER = "parameter_rejected"
     # These stop the run.
@@ -33,3 +35,7 @@ class JudgeFailure(Exception):
         self.cause = cause
         self.retry_after = retry_after
         self.parameter = parameter
+
+
+def stopped() -> JudgeFailure:
+    return JudgeFailure(Cause.STOPPED, "The run stopped before this row was finished.")

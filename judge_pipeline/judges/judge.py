@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from judge_pipeline.datasets.rows import Kind, Row
+from judge_pipeline.datasets.text import storable
 from judge_pipeline.judges import prompt
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Reply, Request
@@ -29,6 +30,7 @@ class Judgment:
     winners: list[str]
     """For a pair, the winner in each order that was judged."""
     warnings: list[str]
+    answered_by: str
 
 
 class Judge:
@@ -50,7 +52,8 @@ class Judge:
     async def judge(self, requests: list[Request], ask: Ask) -> Judgment:
         """Raises `JudgeFailure` unless every order gets a valid verdict."""
         warnings = [] if all(map(str.strip, requests[0].row.outputs)) else ["empty output"]
-        first, *others = [await self._verdict(request, ask, warnings) for request in requests]
+        answers = [await self._verdict(request, ask, warnings) for request in requests]
+        first, *others = (verdict for verdict, _ in answers)
         orders = [first.scores, *(swapped.scores[::-1] for swapped in others)]
         totals = [[overall(side, self._spec.criteria) for side in order] for order in orders]
         winners = [winner(*total) for total in totals if len(total) == 2]
@@ -60,9 +63,11 @@ class Judge:
             both = zip(explanations, others[0].explanations, strict=True)
             explanations = [f"{one} With A and B swapped: {other}" for one, other in both]
         scores = [_mean(side) for side in zip(*orders, strict=True)]
-        return Judgment(scores, _mean(totals), explanations, first.claims, winners, warnings)
+        return Judgment(
+            scores, _mean(totals), explanations, first.claims, winners, warnings, storable(answers[-1][1].model)
+        )
 
-    async def _verdict(self, request: Request, ask: Ask, warnings: list[str]) -> Verdict:
+    async def _verdict(self, request: Request, ask: Ask, warnings: list[str]) -> tuple[Verdict, Reply]:
         material, repaired, widened = request.material, False, False
         while True:
             reply = await ask(request)
@@ -72,7 +77,7 @@ class Judge:
                 verdict = self._parser.parse(reply.text, material)
                 if not reply.cut_short or reply.text.rstrip("` \n").endswith("}"):
                     self._rows_needing_room += widened
-                    return verdict
+                    return verdict, reply
             except JudgeFailure as failure:
                 if not reply.cut_short:
                     if repaired:
@@ -82,7 +87,9 @@ class Judge:
                     request = replace(request, material=material + prompt.repair_request(str(failure)))
                     continue
             if widened:
-                message = f"The reply was truncated at {request.max_tokens} tokens. Raise max_tokens."
+                message = (
+                    f"The reply was truncated at {request.max_tokens} tokens. More needs a new run with max_tokens."
+                )
                 raise JudgeFailure(Cause.TRUNCATED, message)
             widened = True
             warnings.append("asked again with more room")

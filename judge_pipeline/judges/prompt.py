@@ -42,13 +42,18 @@ def score_fields(kind: Kind) -> tuple[str, ...]:
 
 def rubric(spec: JudgeSpec, kind: Kind) -> str:
     scores = ", ".join(f'"{field}": <integer>' for field in score_fields(kind))
-    entries = [f'"{c.key}": {{"explanation": "<one or two sentences>", {scores}}}' for c in spec.criteria]
+    entries = [f'"{c.key}": {{"explanation": <string>, {scores}}}' for c in spec.criteria]
     if kind is Kind.REFERENCE:
         entries.append(f'"{CLAIMS}": [<strings, or none>]')
     parts = [JOBS[kind], RULES, *map(_describe, spec.criteria)]
     if spec.instructions:
         parts.append(f"Further guidance:\n{spec.instructions}")
-    return "\n\n".join([*parts, f"Reply with one JSON object and nothing else:\n{{{', '.join(entries)}}}"])
+    return "\n\n".join(
+        [
+            *parts,
+            f"Explain each score in one or two sentences. Reply with one JSON object only:\n{{{', '.join(entries)}}}",
+        ]
+    )
 
 
 def material(row: Row) -> str:

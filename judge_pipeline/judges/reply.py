@@ -35,24 +35,28 @@ class ReplyParser:
 
     def parse(self, reply: str, material: str) -> Verdict:
         """The judge's own verdict. One that it copied from `material`, the graded text, does not count."""
-        found = [each for each in self._objects(reply) if not each.keys().isdisjoint(self._criteria)]
+        objects = self._objects(reply, trust_tags="</think" not in material)
+        found = [(each, text) for each, text in objects if not each.keys().isdisjoint(self._criteria)]
         if not found:
             raise _invalid("it held no JSON object with the criteria as keys")
-        verdicts = [self._validate(each) for each in found if not self._is_quoted(each, material)]
+        verdicts = [self._validate(each) for each, text in found if not self._is_quoted(each, text, material)]
         if not verdicts:
             raise JudgeFailure(Cause.AMBIGUOUS, "its only verdict was copied from the graded text")
         if any(verdict.scores != verdicts[0].scores for verdict in verdicts):
             raise JudgeFailure(Cause.AMBIGUOUS, "it held several verdicts that disagree")
         return verdicts[-1]
 
-    def _objects(self, reply: str) -> list[dict[str, Any]]:
-        """The outermost JSON objects outside the model's thinking, whose opening tag a chat template may have eaten."""
-        objects: list[dict[str, Any]] = []
+    def _objects(self, reply: str, trust_tags: bool) -> list[tuple[dict[str, Any], str]]:
+        """The outermost JSON objects, with their text, outside the model's thinking.
+
+        A chat template may have eaten the opening tag, so a closing one suffices, unless it could be a quote.
+        """
+        objects: list[tuple[dict[str, Any], str]] = []
         position, thinking = 0, False
         while landmark := LANDMARK.search(reply, position):
             position = landmark.end()
             if landmark[0].startswith("</"):
-                objects, thinking = [], False
+                objects, thinking = [] if thinking or trust_tags else objects, False
             elif landmark[0].startswith("<"):
                 thinking = thinking or not reply[: landmark.start()].strip()
             else:
@@ -62,7 +66,7 @@ class ReplyParser:
                     continue
                 except RecursionError:
                     return []
-                objects.append(value)
+                objects.append((value, reply[landmark.start() : position]))
         return [] if thinking else objects
 
     def _fold_keys(self, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -72,12 +76,13 @@ class ReplyParser:
             folded[key] = value if folded.get(key, value) == value else REPEATED
         return folded
 
-    def _is_quoted(self, found: dict[str, Any], material: str) -> bool:
+    def _is_quoted(self, found: dict[str, Any], text: str, material: str) -> bool:
         if "{" not in material or not any(field in material.casefold() for field in self._fields):
             return False
         haystack = _letters(material)
         entries = [found[key] for key in self._criteria if isinstance(found.get(key), dict)]
-        return bool(entries) and all(any(text in haystack for text in _spellings(entry)) for entry in entries)
+        reworded = bool(entries) and all(any(each in haystack for each in _spellings(entry)) for entry in entries)
+        return reworded or _letters(text) in haystack
 
     def _validate(self, found: dict[str, Any]) -> Verdict:
         scores: list[list[int]] = [[] for _ in self._fields]
@@ -116,7 +121,9 @@ def _spellings(entry: dict[str, Any]) -> Iterator[str]:
 
 
 def _letters(text: str) -> str:
-    return re.sub(r"\\+[nrt]|\\+u[0-9a-f]{4}|[^a-z0-9]", "", text.lower())
+    """Without quoting, escapes or spacing. A number is marked where it ends, so that 1 is not found in 10."""
+    unescaped = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
+    return re.sub(r"\\+[nrt]|[^\w|]|_", "", re.sub(r"(?<=\d)(?!\d)", "|", unescaped.lower().replace("|", "")))
 
 
 def _invalid(problem: str) -> JudgeFailure:

@@ -51,6 +51,10 @@ def choose_judge(options: JudgeOptions, kind: Kind) -> JudgeSpec:
     )
 
 
+def key_variable(provider: str) -> str:
+    return "JUDGE_OPENAI_API_KEY" if provider == COMPATIBLE else f"{provider.upper()}_API_KEY"
+
+
 def endpoint(provider: str) -> str | None:
     """Where the environment points this provider, without credentials or query."""
     prefix = provider.upper().removesuffix("_CHAT")
@@ -78,13 +82,15 @@ def open_provider(spec: JudgeSpec, kind: Kind, options: RunOptions) -> Provider:
         from judge_pipeline.judges.providers.mock import Mock
 
         return Mock(spec.criteria, kind)
+    key = variables().get(key_variable(spec.provider), "")
+    if not (key.isascii() and key.isprintable()):
+        raise UserError(
+            f"{key_variable(spec.provider)} holds a curly quote or another stray character. Paste it again."
+        )
     if spec.provider == COMPATIBLE:
         from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 
-        env = environment()
-        url, key = (secret.get_secret_value() if secret else "" for secret in (env.openai_base_url, env.openai_api_key))
-        if not (key.isascii() and key.isprintable()):
-            raise UserError("JUDGE_OPENAI_API_KEY holds a line break or another stray character. Paste it again.")
+        url = variables()["JUDGE_OPENAI_BASE_URL"]
         return OpenAICompatible(url, spec.model, key, options.timeout)
     from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 

@@ -28,6 +28,8 @@ class Report:
     baseline: Run | None = None
     audit: Audit | None = None
     options: GateOptions = field(default_factory=GateOptions)
+    first_run: bool = False
+    """There is no baseline, and there could be none."""
 
     @property
     def name(self) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from judge_pipeline.analysis.audit import Audit
-from judge_pipeline.analysis.comparison import Comparison
+from judge_pipeline.analysis.findings import Comparison
 from judge_pipeline.analysis.intervals import Estimate
 from judge_pipeline.analysis.summary import Summary
 

@@ -49,7 +49,9 @@ def write_junit(path: str, report: Report) -> None:
 
 def _gate_cases(report: Report) -> Iterator[Case]:
     if not report.comparison:
-        yield Case(GATE, "error" if report.options.fail_on_regression else "skipped", NO_BASELINE)
+        yield Case(
+            GATE, "error" if report.options.fail_on_regression and not report.first_run else "skipped", NO_BASELINE
+        )
         return
     found, outcome = report.comparison, gate(report.comparison, report.options)
     result = GATE_RESULTS.get(outcome.exit_code, "error")

@@ -6,20 +6,22 @@ from judge_pipeline.batch.evaluation import Evaluation
 from judge_pipeline.environment import variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.reports.blocks import Section
+from judge_pipeline.reports.comparison_section import comparison_section
 from judge_pipeline.reports.contents import Report, judges
 from judge_pipeline.reports.junit import write_junit
 from judge_pipeline.reports.reasons import MovedReasons
 from judge_pipeline.reports.report import append_step_summary, report_markdown, write_report
-from judge_pipeline.reports.sections import audit_section, comparison_section, summary_section
+from judge_pipeline.reports.summary_section import summary_section
+from judge_pipeline.reports.trust_sections import audit_section
 
 
 def report_of(evaluation: Evaluation) -> Report:
     audit = None
     with contextlib.suppress(UserError):  # the audit's own step says why; the verdict must still be written
         audit = evaluation.audit
-    return Report(
-        evaluation.run, evaluation.summary, evaluation.comparison, evaluation.baseline, audit, evaluation.options
-    )
+    run, baseline = evaluation.run, evaluation.baseline
+    first_run = not (baseline or evaluation.unusable_earlier)
+    return Report(run, evaluation.summary, evaluation.comparison, baseline, audit, evaluation.options, first_run)
 
 
 def publish(evaluation: Evaluation, path: str | None = None, include_text: bool = False) -> None:

@@ -9,15 +9,10 @@ from judge_pipeline.reports.blocks import Section, Text
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
-from judge_pipeline.reports.sections import (
-    audit_section,
-    reproducibility_section,
-    run_section,
-    summary_section,
-)
+from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
+from judge_pipeline.reports.summary_section import summary_section
+from judge_pipeline.reports.trust_sections import audit_section
 from judge_pipeline.store.store import Store
-
-__all__ = ["Report", "append_step_summary", "moved_reasons", "report_markdown", "worst_rows_section", "write_report"]
 
 
 def write_report(

@@ -8,12 +8,12 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
+from judge_pipeline.batch.finished import key_suffix
 from judge_pipeline.datasets.rows import Kind
-from judge_pipeline.files import RESULT_SUFFIXES, atomic_text, check_writable
+from judge_pipeline.files import FORMULA, RESULT_SUFFIXES, atomic_text, check_writable
 from judge_pipeline.store.records import Run
 from judge_pipeline.store.store import Store
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 FIGURES = ("token_f1", "exact_match", "unsupported_claims")
 LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 """Legal inside a JSON string, but many readers of JSON Lines split on them."""
@@ -29,7 +29,7 @@ def result_columns(run: Run) -> list[str]:
     for criterion in run.judge.criteria:
         names += [*(f"{criterion.key}_score{side}" for side in sides), f"{criterion.key}_explanation"]
     names += FIGURES if run.kind is Kind.REFERENCE else []
-    return [*names, "judge", "reused", "calls", "input_tokens", "output_tokens", "cost"]
+    return [*names, "judge", "answered_by", "reused", "calls", "input_tokens", "output_tokens", "cost", "key"]
 
 
 def write_results(path: str, run: Run, store: Store) -> None:
@@ -55,7 +55,7 @@ def write_results(path: str, run: Run, store: Store) -> None:
 def _parts(run: Run, store: Store) -> Iterator[list[list[Any]]]:
     """Some rows at a time, as columns of plain values. What a row lacks is None."""
     for part in store.frames.judged_in_parts(run):
-        rows = part.rows.assign(judge=run.judge.label)
+        rows = part.rows.assign(judge=run.judge.label, key=part.rows["content_hash"] + key_suffix(run))
         if run.kind is Kind.REFERENCE:
             rows["exact_match"] = rows["exact_match"].astype("boolean")
             rows["unsupported_claims"] = rows["unsupported_claims"].where(rows["ok"], None)
@@ -68,7 +68,4 @@ def _for_spreadsheet(column: list[Any]) -> list[Any]:
         return [None if value is None else orjson.dumps(value).decode() for value in column]
     if type(column[0]) is not str:
         return column
-    return [
-        f"'{text}" if text.lstrip().startswith(FORMULA_STARTS) or text.startswith(("\t", "\r")) else text
-        for text in column
-    ]
+    return [f"'{text}" if FORMULA.match(text) else text for text in column]

@@ -1,5 +1,7 @@
 """Sections as lines of text. No line is wrapped or cut, so ids can be copied and logs can be searched."""
 
+import contextlib
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -24,8 +26,22 @@ def plain(text: str) -> str:
 def show(*sections: Section) -> None:
     paint = _coloured if _wants_colour() else _uncoloured
     text = "\n\n".join("\n".join(_section(section, paint)) for section in sections)
+    emit(text)
+
+
+def emit(text: str) -> None:
+    """To stdout. A reader that has left, such as `head`, changes neither the run nor its exit code."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    try:
+        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def say(text: str) -> None:
+    """To stderr, where everything goes that is not a result."""
+    with contextlib.redirect_stdout(sys.stderr):
+        emit("\n".join(map(plain, text.split("\n"))))
 
 
 def _spelled(match: re.Match[str]) -> str:

@@ -22,7 +22,7 @@ SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA forei
 
 
 class Database:
-    def __init__(self, url: sa.URL) -> None:
+    def __init__(self, url: sa.URL, migrate: bool = True) -> None:
         self.label = describe(url)
         self.temporary = url.drivername == "sqlite" and not url.database
         self._password = url.password
@@ -32,8 +32,10 @@ class Database:
         self._sqlite = url.drivername == "sqlite"
         self._engine = self._sqlite_engine(url) if self._sqlite else self._postgres_engine(url)
         try:
-            if self.read(schema.stored_version) != schema.VERSION:
+            self.up_to_date = self.read(schema.stored_version) == schema.VERSION
+            if migrate and not self.up_to_date:
                 self.write(schema.migrate)
+                self.up_to_date = True
         except UserError:
             self.close()
             raise

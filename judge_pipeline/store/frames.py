@@ -43,8 +43,9 @@ class Frames:
         return self._query(sa.select(*columns).where(table.c.run_id == run_id).order_by(table.c.position))
 
     def progress(self, run_id: str) -> pd.DataFrame:
-        """For each row that is to be judged: `position`, `content_hash`, `ok`, and the `cost` so far."""
-        query = _rows_of(run_id, dataset_rows.c.content_hash, judgments.c.cause, judgments.c.cost)
+        """For each row that is to be judged: `position`, `content_hash`, `ok`, and its tokens and charge so far."""
+        spent = judgments.c["charged", "input_tokens", "output_tokens"]
+        query = _rows_of(run_id, dataset_rows.c.content_hash, judgments.c.cause, *spent)
         frame = self._query(query.where(dataset_rows.c.skipped == ""))
         return frame.assign(ok=frame.pop("cause").eq(""))
 
@@ -66,7 +67,7 @@ class Frames:
             rows["error"] = rows["error"].fillna("Not judged yet.").mask(skipped != "", "Skipped: " + skipped)
             rows.loc[rows["calls"].isna(), USAGE] = 0
             rows = rows.astype(dict.fromkeys(USAGE[:-1], "int64"))
-        for name in {"warnings", "overall_winner", "winner_original", "winner_swapped"} & set(rows):
+        for name in {"warnings", "answered_by", "overall_winner", "winner_original", "winner_swapped"} & set(rows):
             rows[name] = rows[name].fillna("")
         _spread_scores(rows, run)
         if detail == "explanations":
@@ -118,7 +119,7 @@ def _wanted(kind: Kind, detail: Detail) -> Iterator[sa.ColumnElement[Any]]:
         if kind is Kind.REFERENCE:
             yield from judgments.c["token_f1", "exact_match", "unsupported_count"]
     if detail == "explanations":
-        yield judgments.c.explanations
+        yield from (judgments.c.explanations, judgments.c.answered_by, dataset_rows.c.content_hash)
 
 
 def _spread_scores(rows: pd.DataFrame, run: Run) -> None:

@@ -54,6 +54,10 @@ class Judgments:
         )
         return Tally(*self._database.fetch(query.where(judgments.c.run_id == run_id))[0])
 
+    def answering_models(self, run_id: str) -> tuple[str, ...]:
+        query = sa.select(judgments.c.answered_by).where(judgments.c.run_id == run_id, judgments.c.answered_by != "")
+        return tuple(sorted(row.answered_by for row in self._database.fetch(query.distinct())))
+
     def failures(self, run_id: str) -> list[Outcome]:
         query = OUTCOMES.where(judgments.c.run_id == run_id, judgments.c.cause != "")
         return [Outcome(*row) for row in self._database.fetch(query)]

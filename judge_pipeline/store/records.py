@@ -24,6 +24,10 @@ class Status(StrEnum):
     STOPPED_EARLY = "stopped_early"
     INVALID = "invalid"
 
+    @property
+    def spoken(self) -> str:
+        return self.replace("_", " ")
+
 
 @dataclass(frozen=True)
 class Run:
@@ -51,6 +55,8 @@ class Run:
     score: float | None = None
     """The mean overall score; for a pairwise run, side A's win rate."""
     regressed: bool = False
+    accepted: bool = False
+    """Its comparison ran, and neither found a regression nor failed the run. Only then is it a default baseline."""
     stop_reason: str | None = None
     """Why the last launch ended before the last row."""
 
@@ -89,10 +95,16 @@ class Outcome(NamedTuple):
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0
+    charged: float = 0
+    """Against `max_cost`: the cost, or the most that it could be where it is unknown."""
+    answered_by: str = ""
+    """The model's name in the provider's reply."""
 
     def copy_to(self, position: int) -> "Outcome":
         """The same outcome for a row with the same text, at no cost."""
-        return self._replace(position=position, reused=not self.cause, calls=0, input_tokens=0, output_tokens=0, cost=0)
+        return self._replace(
+            position=position, reused=not self.cause, calls=0, input_tokens=0, output_tokens=0, cost=0, charged=0
+        )
 
 
 @dataclass(frozen=True)
@@ -123,7 +135,8 @@ class JudgedRun:
     | `winner_original`, `winner_swapped` | pairwise: the verdict in each order, in the file's A and B; else empty |
     | `token_f1`, `exact_match`, `unsupported_count` | reference: floats |
 
-    Only when loaded with explanations: `{key}_explanation`, and for references `unsupported_claims`, a list.
+    Only when loaded with explanations: `{key}_explanation`, `answered_by`, `content_hash`, and for references
+    `unsupported_claims`, a list.
     """
 
     run: Run

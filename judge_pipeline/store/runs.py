@@ -87,17 +87,23 @@ class Runs:
         raise UserError(f"The experiment '{experiment}' has no pinned run. Pin one: `llm-judge experiments pin RUN`.")
 
     def default_baseline(self, run: Run) -> Run | None:
-        """The pinned run, or else the latest earlier complete run of the experiment that did not itself regress."""
-        pinned = self.pinned(run.experiment) if run.experiment else None
-        return pinned or self._latest_before(run, sa.and_(runs.c.status == Status.COMPLETE, ~runs.c.regressed))
+        """The pinned run, or else the last complete and accepted run that was launched before this one.
+
+        By launch and not by creation, so that going back to an old version is a change like any other.
+        """
+        if run.experiment and (pinned := self.pinned(run.experiment)):
+            return pinned
+        launched = sa.select(runs.c.launched_at).where(runs.c.id == run.id).correlate(None).scalar_subquery()
+        return self._last_peer(run, runs.c.launched_at < launched, runs.c.status == Status.COMPLETE, runs.c.accepted)
 
     def latest_earlier(self, run: Run) -> Run | None:
-        """The experiment's last run before this one that has, or may have, any judged row."""
-        return self._latest_before(run, sa.or_(runs.c.ok > 0, runs.c.status == Status.RUNNING))
+        """The experiment's last run older than this one that has, or may have, any judged row."""
+        older = runs.c.created_at < run.created_at.replace(tzinfo=None)
+        return self._last_peer(run, older, sa.or_(runs.c.ok > 0, runs.c.status == Status.RUNNING))
 
     def pin(self, run: Run) -> None:
         if run.status is not Status.COMPLETE:
-            raise UserError(f"The run {run.id} is {run.status.replace('_', ' ')}. Resume it to the end, then pin it.")
+            raise UserError(f"The run {run.id} is {run.status.spoken}. Resume it to the end, then pin it.")
         conflict = "ON CONFLICT (experiment) DO UPDATE SET run_id = excluded.run_id"
         pin = [(run.experiment, run.id)]
         self._database.write(lambda connection: insert_many(connection, pins, ["experiment", "run_id"], pin, conflict))
@@ -109,11 +115,15 @@ class Runs:
     def pinned_ids(self) -> set[str]:
         return {row.run_id for row in self._database.fetch(pins.select())}
 
-    def _latest_before(self, run: Run, condition: sa.ColumnElement[bool]) -> Run | None:
+    def _last_peer(self, run: Run, *conditions: sa.ColumnElement[bool]) -> Run | None:
+        """A sample vouches only for the same sample."""
         if not run.experiment:
             return None
-        earlier = runs.c.created_at < run.created_at.replace(tzinfo=None)
-        return self._first(sa.and_(runs.c.experiment == run.experiment, earlier, condition), runs.c.created_at.desc())
+        query = (
+            runs.select().where(runs.c.experiment == run.experiment, *conditions).order_by(runs.c.launched_at.desc())
+        )
+        peers = map(_run, self._database.fetch(query))
+        return next((each for each in peers if each.settings.sampling in (None, run.settings.sampling)), None)
 
     def _first(self, condition: sa.ColumnElement[bool], *order: sa.ColumnElement[Any]) -> Run | None:
         rows = self._database.fetch(runs.select().where(condition).order_by(*order).limit(1))

@@ -27,7 +27,7 @@ runs = sa.Table(
     *_columns(sa.JSON, "columns settings judge versions sent reported_models"),
     *_columns(sa.Integer, "rows ok failed"),
     *_columns(sa.Double, "score", nullable=True),
-    *_columns(sa.Boolean, "regressed"),
+    *_columns(sa.Boolean, "regressed accepted"),
 )
 
 pins = sa.Table(
@@ -46,8 +46,9 @@ dataset_rows = _of_run(
 
 judgments = _of_run(
     "judgments",
-    *_columns(sa.Text, "content_hash cause error warnings winner winner_original winner_swapped"),
+    *_columns(sa.Text, "content_hash cause error warnings winner winner_original winner_swapped answered_by"),
     *_columns(sa.Double, "score_a score_b token_f1 exact_match unsupported_count cost", nullable=True),
+    *_columns(sa.Double, "charged"),
     *_columns(sa.Boolean, "reused"),
     *_columns(sa.Integer, "calls"),
     *_columns(sa.BigInteger, "input_tokens output_tokens"),

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.comparison import Verdict, compare
+from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.findings import Verdict
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import GateOptions

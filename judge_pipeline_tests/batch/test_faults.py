@@ -125,6 +125,7 @@ def test_rejected_parameters_are_adapted_once_and_recorded(judge):
     ("response", "code", "words"),
     [
         (lambda: error(401, f"Incorrect API key provided: {KEY}"), 2, "rejected the API key"),
+        (lambda: error(403), 2, "denied access"),
         (lambda: error(404, "No such thing", "model_not_found"), 2, "does not know this model"),
         (lambda: error(429, "You exceeded your current quota", "insufficient_quota"), 3, "out of credit or quota"),
         (lambda: error(429, "Limit on requests per day (RPD)"), 3, "out of credit or quota"),
@@ -139,6 +140,18 @@ def test_a_fault_that_every_row_would_meet_stops_the_first_wave(judge, response,
     assert len(judge.calls) <= FIRST_WAVE
     judge.script = None
     assert batch("--resume", "--json", rows=100).json["ok"] == 100
+
+
+def test_a_403_fails_only_its_row_once_the_key_has_worked(judge):
+    judge.script = lambda call: error(403, "Blocked") if "Task 5\n" in call.prompt else None
+    for flags in ((), ("--resume",)):
+        assert batch("--workers", "1", "--json", *flags, rows=30, code=3).json["ok"] == 29
+
+
+def test_a_judge_that_never_answers_stops_the_run_soon(server):
+    server.script = lambda call: asyncio.sleep(60)
+    assert "seems to be down" in batch("--timeout", "0.1", "--max-attempts", "3", rows=500, code=3).err
+    assert len(server.calls) <= 2 * FIRST_WAVE
 
 
 def test_an_unreachable_judge_stops_the_run(judge, monkeypatch):

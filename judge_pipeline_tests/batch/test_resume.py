@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from judge_pipeline.datasets.records import read_records
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, run, started, wait_for, write_rows
 from judge_pipeline_tests.support.judge_server import error
 
@@ -73,6 +74,28 @@ def test_the_row_that_failed_may_be_mended(unfinished):
 )
 def test_a_changed_judge_is_refused_by_name(unfinished, flags, named):
     assert named in llm_judge(*BATCH, "--resume", *flags, code=2).err
+
+
+def test_the_checkpoint_outlives_a_failure_after_the_last_row(server):
+    write_rows("rows.jsonl", [5] * 3)
+    Path("labels.csv").write_text("id,label\nnobody,yes\n")
+    assert "--resume" in llm_judge(*BATCH, "--labels", "labels.csv", code=2).err
+    assert len(CHECKPOINT.read_text().splitlines()) == 4
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl"])
+@pytest.mark.parametrize("sample", ["rag", "customer_support", "safety"])
+def test_resuming_a_finished_run_reads_its_results_back_and_buys_nothing(server, sample, suffix):
+    server.script = lambda call: call.verdict("=odd, 'quoted'\ntext").replace("[]", '["A claim"]')
+    command = ("benchmark", sample, "--mitigate-bias", "--output", f"out.{suffix}", "--resume", "--json")
+    results = []
+    for _ in range(2):
+        summary = llm_judge(*command).json
+        spending = ("reused", "calls", "input_tokens", "output_tokens", "cost")
+        results.append([record.fields | dict.fromkeys(spending) for record in read_records(f"out.{suffix}")])
+    assert (summary["calls"], summary["reused"]) == (0, summary["rows"])
+    assert results[0] == results[1]
+    assert llm_judge(*command, "--instructions", "Changed").json["reused"] == 0
 
 
 def stall_after(server, replies):

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_config, write_jsonl, write_rows
-from judge_pipeline_tests.support.judge_server import completion
+from judge_pipeline_tests.support.judge_server import completion, error
 
 PRICES = ("--input-price", "10", "--output-price", "50")
 COST_A_CALL = (100 * 10 + 20 * 50) / 1e6
@@ -55,11 +55,12 @@ def test_no_reuse_is_a_new_run_each_time(server):
     assert (len({each["run_id"] for each in runs}), len(server.calls)) == (3, 9)
 
 
-def test_without_an_experiment_the_users_store_is_only_read_for_a_baseline(server):
+def test_without_an_experiment_the_users_store_is_read_and_not_written(server):
     baseline = batch(write_rows("v1.jsonl", [7] * 10))["run_id"]
     write_rows("v2.jsonl", [7] * 9 + [8])
     summary = llm_judge("benchmark", "v2.jsonl", "--baseline", baseline, "--json").json
     assert (summary["calls"], summary["comparison"]["pairs"]) == (1, 10)
+    assert llm_judge("benchmark", "v1.jsonl", "--json").json["calls"] == 0
     assert [run["run_id"] for run in llm_judge("experiments", "runs", "--json").json] == [baseline]
 
 
@@ -100,9 +101,30 @@ def test_the_cap_holds_with_requests_in_flight_and_across_launches(server, shard
     flags = (*PRICES, "--max-tokens", "100", "--workers", "64", "--shards", shards)
     for _ in range(2):
         summary = batch("rows.jsonl", *flags, "--max-cost", "1", code=3)
-        assert 0.45 * (3 - shards) < summary["total_cost"] == pytest.approx(len(server.calls) * 0.009)
+        assert 0.9 < summary["total_cost"] == pytest.approx(len(server.calls) * 0.009)
         assert summary["total_cost"] <= 1
     assert (batch("rows.jsonl", *flags, "--max-cost", "5")["ok"], len(server.calls)) == (200, 200)
+
+
+@pytest.mark.parametrize(
+    "response",
+    [lambda call: completion(call.verdict(), usage=None), lambda call: completion("Sorry?", usage=(400, 100))],
+    ids=["no usage", "rows that keep failing"],
+)
+def test_relaunching_does_not_renew_the_cap(server, response):
+    write_jsonl("rows.jsonl", [{"id": n, "prompt": f"Task {n // 2}", "response": "Same"} for n in range(12)])
+    server.script = response
+    for _ in range(5):
+        batch("rows.jsonl", *PRICES, "--max-tokens", "100", "--max-cost", "0.1", code=3)
+    assert 0 < len(server.calls) * 0.009 <= 0.1
+
+
+def test_the_cap_counts_calls_made_before_the_price_was_known(server):
+    write_rows("rows.jsonl", [7] * 100)
+    server.script = lambda call: error(400) if "Task 99" in call.prompt else None
+    batch("rows.jsonl", code=3)
+    batch("rows.jsonl", *PRICES, "--max-cost", 99 * COST_A_CALL, code=3)
+    assert len(server.calls) == 100
 
 
 def test_a_cap_needs_a_price(server):

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge_pipeline.analysis.comparison import Verdict, compare
+from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.findings import Verdict
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.support.factories import make_judged
 

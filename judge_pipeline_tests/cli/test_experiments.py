@@ -1,10 +1,12 @@
+import asyncio
 import json
+import threading
 from pathlib import Path
 
 import pytest
 
-from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_jsonl, write_rows
-from judge_pipeline_tests.support.judge_server import error
+from judge_pipeline_tests.support.commands import llm_judge, read_csv, started, wait_for, write_jsonl, write_rows
+from judge_pipeline_tests.support.judge_server import completion, error
 
 
 def record(name, worths, *flags, code=0):
@@ -57,6 +59,33 @@ def test_a_changed_judge_does_not_pass_the_gate(server):
     assert "model (judge -> cheaper)" in gate(code=3).out
     gate("--allow-incomparable", code=0)
     assert llm_judge("experiments", "agreement", "qa/v1", "qa/v2", "--json").json["rows"] == 10
+
+
+def test_reuse_does_not_hide_that_another_model_answered(server):
+    record("v1", [8] * 10)
+    server.script = lambda call: completion(call.verdict(), model="judge-2028")
+    for name in ("first try", "second try"):
+        record("v2", [9] * 10, "--run-name", name, "--baseline", "qa/v1", "--fail-on-regression", code=3)
+
+
+def test_a_sample_does_not_take_the_full_runs_name(server):
+    full = record("v1", [8] * 20)
+    record("v1", [8] * 20, "--sample", 5)
+    assert llm_judge("experiments", "show", "qa/v1", "--json").json["run_id"] == full
+    assert "The baseline is a sample" in llm_judge("experiments", "compare", "qa/v1-sample", "qa/v1").out
+
+
+def test_another_launch_of_the_same_run_does_not_switch_off_this_ones_gate(server):
+    record("v1", [9] * 10)
+    release = threading.Event()
+    server.script = lambda call: asyncio.to_thread(release.wait) if call.number == 10 else None
+    gated = ("--experiment", "qa", "--workers", 1, "--baseline", "qa/v1", "--fail-on-regression", "--output", "a.csv")
+    with started("llm-judge", "batch", "--input", write_rows("v2.jsonl", [2] * 10), *gated) as process:
+        wait_for(lambda: len(server.calls) == 11)
+        record("v2", [2] * 10)
+        release.set()
+        assert process.wait() == 1
+    assert len(read_csv("a.csv")) == 10
 
 
 def test_one_instruction_over_many_contexts_is_many_tasks_that_survive_an_insertion(server):

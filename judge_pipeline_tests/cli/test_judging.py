@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from judge_pipeline.datasets.samples import SAMPLES
-from judge_pipeline_tests.support.commands import llm_judge, read_csv, run, write_jsonl, write_rows
+from judge_pipeline_tests.support.commands import llm_judge, read_csv, run, started, write_jsonl, write_rows
 
 PAIRS = [
     {"prompt": f"Task {index}", "output_a": f"A (worth {a})", "output_b": f"B (worth {b})"}
@@ -117,6 +117,18 @@ def test_mistakes_are_caught_before_the_first_call(server, monkeypatch, flags, e
         monkeypatch.setenv(name, value)
     assert message in llm_judge("batch", "--input", write_rows("rows.jsonl", [5] * 3), *flags, code=2).err
     assert not server.calls
+
+
+def test_the_config_is_read_as_typed():
+    Path("judge.yaml").write_text("provider: mock\nexperiment: 010\nrun_name: 1.10\nsample:\nskip_invalid: yes\n")
+    llm_judge("benchmark", "rag", "--config", "judge.yaml")
+    assert llm_judge("experiments", "show", "010/1.10", "--json").json["settings"]["skip_invalid"]
+
+
+def test_a_reader_that_leaves_does_not_change_the_exit_code():
+    with started("llm-judge", "--provider", "mock", "benchmark", "rag") as process:
+        process.stdout.close()
+        assert process.wait() == 0
 
 
 def test_flags_beat_the_config_which_beats_dot_env(server, monkeypatch):

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_pipeline.datasets.formats import json_file
-from judge_pipeline.datasets.records import normalise, read_records
+from judge_pipeline.datasets.names import normalise
+from judge_pipeline.datasets.records import read_records
 from judge_pipeline.errors import UserError
 
 ROWS = [{"prompt": "Grüß, Ann", "response": "2,5"}, {"prompt": "Count", "response": "one"}]

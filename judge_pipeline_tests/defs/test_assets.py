@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import dagster as dg
@@ -87,6 +88,26 @@ def test_the_gate_does_not_pass_when_the_only_earlier_run_is_unfinished(instance
     assert not version(instance, "v1", [8] * 10).success
     assert not check(instance, "all_rows_judged").passed
     assert "No baseline" in failure(version(instance, "v2", [2] * 10, fail_on_regression=True))
+
+
+def test_going_back_to_a_worse_version_is_a_regression(instance, server):
+    gated = {"fail_on_regression": True}
+    assert [version(instance, "data", [worth] * 10, **gated).success for worth in (3, 9, 3, 9)] == [1, 1, 0, 1]
+
+
+def test_neither_a_sample_nor_a_run_that_failed_the_gate_becomes_the_baseline(instance, server):
+    version(instance, "v1", [9] * 20)
+    version(instance, "v1", [9] * 20, sample=5)
+    for name in ("half gone", "still half gone"):
+        assert not version(instance, name, [9] * 10, fail_on_regression=True).success
+        assert re.fullmatch(r"qa-v1-\w+", metadata(instance, "comparison")["baseline"])
+
+
+def test_a_launch_that_fails_validation_leaves_the_run_that_skipped_those_rows_complete(instance, server):
+    path = write_jsonl("bad.jsonl", [{"prompt": "Fine", "response": "Yes"}, {"prompt": "", "response": "No"}])
+    for skip in (True, False):
+        assert evaluate(instance, input=path, experiment="qa", skip_invalid=skip).success is skip
+    assert [run["status"] for run in llm_judge("experiments", "runs", "--json").json] == ["complete", "invalid"]
 
 
 def test_an_invalid_dataset_fails_its_check_before_any_call(instance, server):

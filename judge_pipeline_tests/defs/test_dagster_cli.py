@@ -35,6 +35,7 @@ def test_ci_passes_a_good_version_and_fails_a_regression(server):
     assert "DEBUG" not in first
     printed = run(*EVALUATE_FILE, write_config(input=write_rows("v2.jsonl", [3] * 10 + [8] * 10), **gate), code=1)
     assert "verdict: REGRESSION" in printed
+    assert "Stack Trace" not in printed
     assert Path("report.md").read_text().startswith("## Regression")
     assert ElementTree.parse("junit.xml").find(".//failure") is not None
     assert [(each["name"], each["regressed"]) for each in stored_runs()] == [("v1", False), ("v2", True)]

@@ -36,7 +36,8 @@ def failure_of(status, message, code=None, output="Zanzibar"):
         (400, "request (5000 tokens) exceeds the available context size", None, Cause.CONTEXT),
         (400, "API key not valid. Please pass a valid API key.", None, Cause.KEY),
         (403, "Your input was flagged by moderation", None, Cause.REFUSED),
-        (403, "No.", None, Cause.KEY),
+        (403, "No.", None, Cause.FORBIDDEN),
+        (400, "Output blocked by content filtering policy", None, Cause.REFUSED),
         (400, "The model `gpt-9` does not exist", None, Cause.MODEL),
         (400, "Unsupported value: 'temperature' does not support 0 with this model", None, Cause.PARAMETER),
         (400, "Something else", None, Cause.REJECTED),
@@ -53,8 +54,14 @@ def test_echoed_text_does_not_change_what_an_error_means():
 
 def test_the_servers_message_is_shown_unless_it_may_be_an_echo(monkeypatch):
     monkeypatch.setenv("SOME_API_KEY", "sk-9f8e7d6c5b4a")
-    assert "Streaming is required" in str(failure_of(400, "Streaming is required"))
-    for echo in ("Cannot read Zanzi...", "Bad header sk-9f***5b4a", "At: You are an impartial judge"):
+    monkeypatch.setenv("JUDGE_OPENAI_BASE_URL", "http://localhost/v1?key=tops3cret")
+    assert "System role not supported" in str(failure_of(400, "System role not supported"))
+    for echo in (
+        "Cannot read Zanzi...",
+        "Bad header sk-9f***5b4a",
+        "No route for ?key=tops3cret",
+        "At: You are an impartial judge",
+    ):
         assert str(failure_of(400, echo)) == "The provider rejected the request (HTTP 400)."
 
 

@@ -7,7 +7,7 @@ from judge_pipeline.analysis.audit import audit
 from judge_pipeline.analysis.comparison import compare
 from judge_pipeline.analysis.labels import read_labels
 from judge_pipeline.analysis.summary import summarise
-from judge_pipeline.reports.report import Report
+from judge_pipeline.reports.contents import Report
 from judge_pipeline.settings import GateOptions, LabelOptions
 from judge_pipeline_tests.support.factories import make_judged
 from judge_pipeline_tests.support.stored import save_judged

@@ -84,12 +84,13 @@ def test_an_experiment_has_one_pin_which_goes_with_its_run(store):
 
 
 def test_the_default_baseline_is_the_pin_or_the_latest_sound_earlier_run(store):
-    first, good = launch(store, "first"), launch(store, "good", 2)
+    first, good = launch(store, "first", accepted=True), launch(store, "good", 2, accepted=True)
+    launch(store, "smoke", 2, accepted=True, settings={"sample": 5})
     launch(store, "regressed", 3, regressed=True)
     unfinished = launch(store, "unfinished", 4, status=Status.INCOMPLETE, ok=1)
-    launch(store, "elsewhere", 5, experiment="other")
+    launch(store, "elsewhere", 5, accepted=True, experiment="other")
     candidate = launch(store, "candidate", 6)
-    launch(store, "later", 7)
+    launch(store, "later", 7, accepted=True)
     assert (store.runs.default_baseline(candidate), store.runs.default_baseline(first)) == (good, None)
     assert store.runs.latest_earlier(candidate) == unfinished
     store.runs.pin(first)

@@ -18,7 +18,10 @@ CONTEXT = (
     r"context_length_exceeded|exceed_context_size|contextwindowexceeded|maximum context length|request too large"
     r"|exceeds? (?:the )?(?:\w+ ){0,2}context|(?:prompt|input) is too long|input token count.{0,30}exceeds"
 )
-CONTENT = r"content_filter|content_?policy|content management policy|flagged by|invalid_prompt|reasoning_extraction"
+CONTENT = (
+    r"content.filter|content_?policy|content management policy|flagged (?:by|for)"
+    r"|invalid_prompt|reasoning_extraction"
+)
 KEY = r"invalid_api_key|api_key_invalid|api key not valid|incorrect api key|missing credentials|missing \w+ api key"
 MODEL = (
     r"model_not_found|model_decommissioned|(?:invalid|unknown|unsupported) model|not a valid model"
@@ -54,7 +57,7 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
     if says(CONTENT):
         return failure(Cause.REFUSED, "The provider refused this content")
     if status == 403:
-        return failure(Cause.KEY, "The provider denied this key access")
+        return failure(Cause.FORBIDDEN, "The provider denied access")
     if status in (400, 422, 500, 501):
         for parameter, pattern in PARAMETERS.items():
             if says(pattern) and (status < 500 or says(_REFUSAL)):
@@ -72,9 +75,9 @@ def _quote(body: str, request: Request) -> str:
     if not found:
         return ""
     message = storable(found[1])
-    private = "\n".join([request.material, request.rubric[:60], *secrets()]).lower()
+    private = "\n".join([request.material, *secrets()]).lower()
     words = re.findall(r"\w{4,}|[^\x00-\x7f]|\d+", message.lower())
-    lines = (text.strip().lower() for text in (request.row.task, *request.row.outputs, *secrets()))
+    lines = (text.strip().lower() for text in (request.rubric[:20], request.row.task, *request.row.outputs, *secrets()))
     if any(word in private for word in words) or any(line and line in message.lower() for line in lines):
         return ""
     return f": {message.rstrip('.')}"

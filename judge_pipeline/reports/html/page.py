@@ -14,13 +14,10 @@ from judge_pipeline.reports.blocks import Listing, Mark, Plot, Section, Tone, an
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.html import charts
 from judge_pipeline.reports.html.rows import moved_table, scored_table
-from judge_pipeline.reports.sections import (
-    audit_section,
-    reproducibility_section,
-    run_section,
-    summary_section,
-)
+from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
+from judge_pipeline.reports.summary_section import summary_section
 from judge_pipeline.reports.terminal import plain
+from judge_pipeline.reports.trust_sections import audit_section
 from judge_pipeline.store.store import Store
 
 PACKAGE = "judge_pipeline.reports.html"

@@ -14,7 +14,7 @@ RUNS = {
     sa.JSON: "columns settings judge versions sent reported_models",
     sa.Integer: "rows ok failed",
     sa.Double: "score?",
-    sa.Boolean: "regressed",
+    sa.Boolean: "regressed accepted",
 }
 OF_RUN: dict[str, dict[Any, str]] = {
     "dataset_rows": {
@@ -23,11 +23,12 @@ OF_RUN: dict[str, dict[Any, str]] = {
         sa.Integer: "length_a length_b",
     },
     "judgments": {
-        sa.Double: "score_a? score_b? token_f1? exact_match? unsupported_count? cost?",
+        sa.Double: "score_a? score_b? token_f1? exact_match? unsupported_count? cost? charged",
         sa.Boolean: "reused",
         sa.Integer: "calls",
         sa.BigInteger: "input_tokens output_tokens",
-        sa.Text: "content_hash cause error warnings winner winner_original winner_swapped scores? explanations?",
+        sa.Text: "content_hash cause error warnings winner winner_original winner_swapped answered_by "
+        "scores? explanations?",
     },
     "summaries": {sa.Text: "model metric", sa.Double: "value? ci_low? ci_high?", sa.Integer: "scored total"},
     "comparisons": {

@@ -1,23 +1,11 @@
-"""Every section about a run. Those on its set-up are built here, and those on its results in their own modules."""
+"""The sections on how a run was set up."""
 
 import json
 
 from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.reports.blocks import Facts, Section, Table
-from judge_pipeline.reports.comparison_section import comparison_section
-from judge_pipeline.reports.summary_section import summary_section
-from judge_pipeline.reports.trust_sections import agreement_section, audit_section
 from judge_pipeline.reports.wording import counted, excerpt
 from judge_pipeline.store.records import Run
-
-__all__ = [
-    "agreement_section",
-    "audit_section",
-    "comparison_section",
-    "reproducibility_section",
-    "run_section",
-    "summary_section",
-]
 
 
 def run_section(run: Run) -> Section:
@@ -27,7 +15,7 @@ def run_section(run: Run) -> Section:
     facts = [
         ("run", run.id),
         ("name", f"{run.experiment}/{run.name}" if run.experiment else run.name),
-        ("status", run.status.replace("_", " ") + (f" ({run.stop_reason})" if run.stop_reason else "")),
+        ("status", run.status.spoken + (f" ({run.stop_reason})" if run.stop_reason else "")),
         ("dataset", f"{counted(run.rows, f'{run.kind} row')}{sample}"),
         ("judge", judge.label),
         ("answered as", ", ".join(run.reported_models) if run.reported_models != (judge.model,) else None),
