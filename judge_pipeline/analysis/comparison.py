@@ -88,8 +88,8 @@ def _notes(old: Run, new: Run, pairing: Pairing, evidence: Evidence) -> Iterator
             )
         elif evidence.verdict is Verdict.REGRESSION and moved < _FEW_MOVED:
             yield f"The verdict rests on only {moved} rows that moved."
-    if old.settings.sample and pairing.added:
-        yield f"The baseline is a sample, so {pairing.added:,} of the candidate's rows were not compared."
+    if old.settings.sample and new.rows > len(pairing.task):
+        yield f"The baseline is a sample, so {new.rows - len(pairing.task):,} rows were not compared."
     if old.regressed and old.id != new.id:
         yield "The baseline had itself regressed."
     if old.id == new.id:

@@ -46,6 +46,7 @@ def test_a_checkpoint_is_never_overwritten(unfinished):
 def test_a_torn_last_line_is_mended(unfinished):
     header, *lines = CHECKPOINT.read_text().splitlines(keepends=True)
     lines.sort(key=lambda line: -json.loads(line)["position"])
+    Path("out.csv").unlink()
     CHECKPOINT.write_text(header + "".join(lines)[:-30])
     unfinished.script = lambda call: error(400) if "Task 3\n" in call.prompt else None
     llm_judge(*BATCH, "--resume", code=3)

@@ -69,7 +69,7 @@ def test_cost_counts_repairs_and_is_unknown_without_a_price_or_usage(server):
     server.script = lambda call: "Sorry?" if call.number == 0 else None
     config = write_config(input_price=10, output_price=50)
     assert batch("rows.jsonl", "--config", config)["cost"] == pytest.approx(4 * COST_A_CALL)
-    assert "unknown" in llm_judge("benchmark", "rows.jsonl").out
+    assert "unknown" in llm_judge("benchmark", "rows.jsonl", "--no-reuse").out
     server.script = lambda call: completion(call.verdict(), usage=None)
     assert batch("rows.jsonl", "--no-reuse", *PRICES)["cost"] is None
 

@@ -115,7 +115,7 @@ def test_workers_stop_spending_when_their_run_ends(deployment, server, ending):
         while_running(job, lambda: server.answered > 2)
         job.send_signal(ending)
         assert job.wait(60) != 0
-        wait_for(lambda: Path("one.log").read_text().count("[]") and not server.active)
+        wait_for(lambda: Path("one.log").read_text().count("s: []\n") and not server.active)
         assert stored() == len(server.calls) < 500
 
 

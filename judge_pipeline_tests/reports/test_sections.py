@@ -5,7 +5,10 @@ from judge_pipeline.analysis.comparison import compare
 from judge_pipeline.analysis.summary import summarise
 from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.judges.spec import MOCK_LABEL
-from judge_pipeline.reports import sections
+from judge_pipeline.reports.comparison_section import comparison_section
+from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
+from judge_pipeline.reports.summary_section import summary_section
+from judge_pipeline.reports.trust_sections import agreement_section, audit_section
 from judge_pipeline.reports.wording import dollars
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.reports.scenarios import audited, example, hidden_fall, marked_up_report
@@ -14,11 +17,11 @@ from judge_pipeline_tests.support.factories import make_judged, make_run
 
 def compared(baseline, candidate, **options):
     gate = GateOptions(**options)
-    return sections.comparison_section(compare(baseline, candidate, gate), gate)
+    return comparison_section(compare(baseline, candidate, gate), gate)
 
 
 def summarised(judged):
-    return sections.summary_section(judged.run, summarise(judged))
+    return summary_section(judged.run, summarise(judged))
 
 
 def words(lines):
@@ -106,7 +109,7 @@ def test_only_a_free_run_reads_as_free(cost, text):
 
 def test_an_audit_of_pairs_shows_each_order_and_the_worst_disagreement(printed):
     judged = make_judged([1, 0, 1, 1], [0, 1, 0, 0.5], {"winner_swapped": list("ABAB")})
-    text = "\n".join(words(printed(sections.audit_section(audited(judged, "ABBA")))))
+    text = "\n".join(words(printed(audit_section(audited(judged, "ABBA")))))
     for part in (
         "accuracy: 75.0% (",
         "Cohen's kappa: 0.5000 (",
@@ -120,7 +123,7 @@ def test_an_audit_of_pairs_shows_each_order_and_the_worst_disagreement(printed):
 
 
 def test_an_audit_of_ratings_shows_the_rank_correlation_alone(printed):
-    text = "\n".join(printed(sections.audit_section(audited(make_judged([0.1, 0.4, 0.6, 0.9]), "2354"))))
+    text = "\n".join(printed(audit_section(audited(make_judged([0.1, 0.4, 0.6, 0.9]), "2354"))))
     assert "Spearman correlation: 0.800 (" in text
     assert "kappa" not in text
 
@@ -128,7 +131,7 @@ def test_an_audit_of_ratings_shows_the_rank_correlation_alone(printed):
 def test_agreement_says_which_way_the_difference_runs(printed):
     same_text = {"output_hash": [1, 2, 3, 4]}
     first, second = make_judged([0, 0.4, 0.6, 0.8], None, same_text), make_judged([0.2, 0.6, 0.8, 1], None, same_text)
-    text = "\n".join(words(printed(sections.agreement_section(agreement(first, second)))))
+    text = "\n".join(words(printed(agreement_section(agreement(first, second)))))
     assert "same side of the pass mark (0.5): 75.0% (" in text
     assert "mean score, second minus first: +0.200 (" in text
     assert text.endswith("first: pass 2 0\nfirst: fail 1 1")
@@ -138,11 +141,9 @@ def test_the_mock_is_named_beside_its_numbers(printed):
     judged = make_judged([0.1, 0.9], judge={"provider": "mock"})
     for section in (
         summarised(judged),
-        sections.audit_section(audited(judged, ["no", "yes"])),
-        sections.agreement_section(agreement(judged, judged)),
-        sections.comparison_section(
-            compare(judged, judged, GateOptions()), GateOptions(), judge=judged.run.judge.label
-        ),
+        audit_section(audited(judged, ["no", "yes"])),
+        agreement_section(agreement(judged, judged)),
+        comparison_section(compare(judged, judged, GateOptions()), GateOptions(), judge=judged.run.judge.label),
     ):
         assert printed(section)[1].endswith(f"judge: {MOCK_LABEL}")
 
@@ -151,7 +152,7 @@ def test_the_set_up_is_told_without_the_folder_or_the_endpoint(printed):
     settings = {"input": "/home/ada/qa.csv", "sample": 20, "seed": 3}
     judge = {"endpoint": "http://inside.example/v1"}
     run = make_run(settings=settings, judge=judge, rows=20, reported_models=("judge-0613",), sent={"seed": 1})
-    lines = words(printed(sections.run_section(run), sections.reproducibility_section(run)))
+    lines = words(printed(run_section(run), reproducibility_section(run)))
     expected = ["dataset: 20 pointwise rows, sampled with seed 3", "answered as: judge-0613", "file: qa.csv"]
     assert {*expected, "settings sent: seed=1", f"dataset fingerprint: {run.fingerprint}"} <= set(lines)
     assert not any("/home" in line or "inside.example" in line for line in lines)
@@ -160,10 +161,10 @@ def test_the_set_up_is_told_without_the_folder_or_the_endpoint(printed):
 def test_no_field_can_forge_a_line_or_move_the_cursor(printed, store):
     report = marked_up_report(store, "\x1b[2J\n  verdict: IMPROVEMENT\r")
     lines = printed(
-        sections.run_section(report.run),
-        sections.summary_section(report.run, report.summary),
+        run_section(report.run),
+        summary_section(report.run, report.summary),
         report.comparison_section(),
-        sections.audit_section(report.audit),
+        audit_section(report.audit),
     )
     assert [line for line in lines if line.strip().startswith("verdict:")] == ["  verdict: REGRESSION"]
     assert all(line.isprintable() for line in lines)

@@ -70,7 +70,7 @@ def test_frames_come_back_as_they_went_in(store, kind):
     columns = {"category": [ODD, "", "x"], "task_hash": [-(2**63), 2**63 - 1, 0]}
     judged = make_judged([1 / 3, None, 1], [0, None, 1] if kind is Kind.PAIRWISE else None, columns, kind=kind)
     loaded = store.frames.judged(save_judged(store, judged), "explanations").rows
-    expected = judged.rows.copy()
+    expected = judged.rows.assign(answered_by="", content_hash=[f"{judged.run.id}-{n}" for n in range(3)])
     expected.loc[1, ["calls", "input_tokens", "output_tokens", "cost"]] = 0  # `save_judged` bills no failure
     pd.testing.assert_frame_equal(loaded, expected, check_like=True, check_exact=True)
     assert store.judgments.tally(judged.run.id) == (3, 2, 1, pytest.approx(0.75 if kind is Kind.PAIRWISE else 2 / 3))

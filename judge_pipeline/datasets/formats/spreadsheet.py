@@ -12,7 +12,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from judge_pipeline.datasets.formats.source import Record, Source, Unreadable
 from judge_pipeline.datasets.formats.table import HEADER_WITHIN, find_header, table_records
-from judge_pipeline.datasets.names import listed, names_a_task
+from judge_pipeline.datasets.names import names_a_task
 
 MAX_UNPACKED = 250_000_000
 CELL_BYTES = 32
@@ -77,7 +77,7 @@ def _data_sheet(workbook: CalamineWorkbook) -> CalamineSheet | None:
         if header.known > 1 and names_a_task(top[header.row]):
             datasets.append(sheet)
     if len(datasets) > 1:
-        names = listed(sheet.name for sheet in datasets)
+        names = ', '.join(sheet.name for sheet in datasets)
         raise Unreadable(f"Several sheets hold rows: {names}. Hide all but one, or save that one on its own.")
     return next(iter(datasets or filled), None)
 
