@@ -4,7 +4,7 @@ export PATH := $(BIN):$(PATH)
 export DAGSTER_HOME ?= $(CURDIR)/.llm_judge/dagster
 EVALUATE := $(BIN)/dagster job execute -m judge_pipeline.definitions -j evaluate_file -c
 
-.PHONY: demo test dev lint lock
+.PHONY: demo test dev lint benchmark lock
 
 # Judge two versions of a sample offline, and compare them.
 demo: .venv/installed $(DAGSTER_HOME)/dagster.yaml
@@ -23,6 +23,10 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Beside Inspect AI and promptfoo, which it installs. Needs Node.js 22.22 or later, and about 20 minutes.
+benchmark: .venv/installed
+	$(BIN)/python -m judge_pipeline_tests.benchmarks.peers
 
 # Needs uv.
 lock:

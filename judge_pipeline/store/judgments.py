@@ -1,6 +1,6 @@
 """Saving what became of each row, and finding judgments that were already paid for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -64,18 +64,22 @@ class Judgments:
 
     def reusable(self, run: Run, hashes: Sequence[str]) -> Iterator[list[Outcome]]:
         """In batches, one judgment of each of these texts that another run got from the same judge."""
-        same_judge = sa.select(runs.c.id).where(runs.c.judge_digest == run.judge.digest, runs.c.id != run.id)
-        if not self._database.fetch(same_judge.limit(1)):
-            return
-        for start in range(0, len(hashes), LOOKUP_SIZE):
-            wanted = judgments.c.content_hash.in_(hashes[start : start + LOOKUP_SIZE])
-            # Every run that reused a judgment holds a copy of it: only one, the latest run's, should cross the wire.
-            rank = sa.func.row_number().over(partition_by=judgments.c.content_hash, order_by=runs.c.created_at.desc())
-            ranked = (
-                OUTCOMES.add_columns(rank.label("rank"))
-                .join(runs)
-                .where(wanted, judgments.c.cause == "", runs.c.judge_digest == run.judge.digest)
-                .subquery()
-            )
-            query = sa.select(*ranked.c[Outcome._fields]).where(ranked.c.rank == 1)
-            yield [Outcome(*row) for row in self._database.fetch(query)]
+        same_judge = runs.c.judge_digest == run.judge.digest
+        nearest = (runs.c.ok > 0).desc(), (runs.c.experiment == run.experiment).desc(), runs.c.launched_at.desc()
+        last = self._database.fetch(
+            sa.select(runs.c.id).where(same_judge, runs.c.id != run.id).order_by(*nearest).limit(1)
+        )
+        for start in range(0, len(hashes) if last else 0, LOOKUP_SIZE):
+            # Every run that reused a judgment holds a copy of it. The last run has most, and spares a look at them all.
+            wanted = hashes[start : start + LOOKUP_SIZE]
+            found = self._one_of_each(wanted, judgments.c.run_id == last[0].id)
+            if missing := set(wanted).difference(outcome.content_hash for outcome in found):
+                found += self._one_of_each(missing, same_judge)
+            yield found
+
+    def _one_of_each(self, hashes: Collection[str], condition: sa.ColumnElement[bool]) -> list[Outcome]:
+        rank = sa.func.row_number().over(partition_by=judgments.c.content_hash, order_by=runs.c.created_at.desc())
+        wanted = judgments.c.content_hash.in_(hashes), judgments.c.cause == "", condition
+        ranked = OUTCOMES.add_columns(rank.label("rank")).join(runs).where(*wanted).subquery()
+        query = sa.select(*ranked.c[Outcome._fields]).where(ranked.c.rank == 1)
+        return [Outcome(*row) for row in self._database.fetch(query)]

@@ -53,7 +53,7 @@ judgments = _of_run(
     *_columns(sa.Integer, "calls"),
     *_columns(sa.BigInteger, "input_tokens output_tokens"),
     *_columns(sa.Text, "scores explanations", nullable=True),
-    sa.Index("judgments_by_content", "content_hash"),
+    sa.Index("judgments_by_content", "content_hash", "run_id"),
 )
 
 summaries = _of_run(

@@ -77,7 +77,7 @@ def _data_sheet(workbook: CalamineWorkbook) -> CalamineSheet | None:
         if header.known > 1 and names_a_task(top[header.row]):
             datasets.append(sheet)
     if len(datasets) > 1:
-        names = ', '.join(sheet.name for sheet in datasets)
+        names = ", ".join(sheet.name for sheet in datasets)
         raise Unreadable(f"Several sheets hold rows: {names}. Hide all but one, or save that one on its own.")
     return next(iter(datasets or filled), None)
 

@@ -170,5 +170,5 @@ INSERT INTO "summaries" VALUES('duel-pairs-1ecd9af3eb',4,'beta','win_rate',0.0,0
 INSERT INTO "summaries" VALUES('duel-pairs-1ecd9af3eb',5,'beta','criterion:Helpfulness',1.11111111111111104943e-01,3.80422475007392291157e-02,6.95662019994086167073e-01,2,2);
 INSERT INTO "summaries" VALUES('flaky-rows-2048c3b882',0,'all','mean_score',0.5,9.45312057342307388019e-02,9.05468794265769316709e-01,2,3);
 INSERT INTO "summaries" VALUES('flaky-rows-2048c3b882',1,'all','criterion:Helpfulness',0.5,9.45312057342307388019e-02,9.05468794265769316709e-01,2,3);
-CREATE INDEX judgments_by_content ON judgments (content_hash);
+CREATE INDEX judgments_by_content ON judgments (content_hash, run_id);
 COMMIT;

@@ -46,7 +46,7 @@ def upgrade() -> None:
     for name, columns in OF_RUN.items():
         position = sa.Column("position", sa.Integer, primary_key=True)
         op.create_table(name, _run_id(primary_key=True), position, *_columns(columns))
-    op.create_index("judgments_by_content", "judgments", ["content_hash"])
+    op.create_index("judgments_by_content", "judgments", ["content_hash", "run_id"])
 
 
 def _run_id(**options: Any) -> sa.Column[str]:
