@@ -58,6 +58,14 @@ class Evaluation:
             else ExitCode.OK
         )
 
+    def record(self, failed_its_gate: bool) -> None:
+        """Store whether the run regressed, and whether it may serve as a baseline. Only a comparison clears a mark."""
+        found = self.comparison
+        if found or not self.run.regressed:
+            regressed = found is not None and gate(found, self.options).exit_code is ExitCode.REGRESSION
+            accepted = not (regressed or failed_its_gate or self.run.shortfall)
+            self.store.runs.update(self.run.id, regressed=regressed, accepted=accepted)
+
     @cached_property
     def audit(self) -> "Audit | None":
         if not self._labels.labels:

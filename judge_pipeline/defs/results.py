@@ -12,7 +12,6 @@ from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.judged_rows import judged_rows
 from judge_pipeline.defs.partitions import RUNS, check_per_run
 from judge_pipeline.defs.session import Session
-from judge_pipeline.errors import ExitCode
 from judge_pipeline.reports.comparison_section import spoken
 from judge_pipeline.reports.frames import audit_frame, comparison_frame, summary_frame
 from judge_pipeline.reports.markdown import to_markdown
@@ -20,7 +19,6 @@ from judge_pipeline.reports.publish import comparison_sections, publish
 from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
 from judge_pipeline.reports.summary_section import summary_section
 from judge_pipeline.reports.trust_sections import audit_section
-from judge_pipeline.store.records import Status
 
 ERROR, WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
 
@@ -78,29 +76,14 @@ def comparison(
     """One row for the run and one per slice: the change from the baseline, its interval and the verdict."""
     with judge_session.step(context) as run:
         evaluation = judge_session.evaluation(run)
-        found = evaluation.comparison
-        metadata: dict[str, Any] = {"verdict": "no baseline"}
-        if found:
-            metadata = {"verdict": spoken(found.verdict), "baseline": found.baseline_id}
-            metadata |= {"judge": run.judge.label} | _plotted({"change": found.change})
-            if judge_session.in_ui:
-                reasons = moved_reasons(found, evaluation.store, evaluation.baseline_store)
-                metadata["comparison"] = dg.MetadataValue.md(to_markdown(*comparison_sections(evaluation, reasons)))
         check = gate_check(evaluation)
-        regressed = found is not None and gate(found, evaluation.options).exit_code is ExitCode.REGRESSION
-        accepted = not regressed and (check.passed or check.severity is WARN)
-        if found or not run.regressed:
-            evaluation.store.runs.update(run.id, regressed=regressed, accepted=accepted and not run.shortfall)
+        evaluation.record(failed_its_gate=not check.passed and check.severity is ERROR)
         publish(evaluation, run.settings.report)
-        if run.status is Status.COMPLETE and not judge_session.error:
-            with judge_session.checkpoint(run.settings.output) as checkpoint:
-                if checkpoint:
-                    checkpoint.delete()
-        judge_session.finished = True
-        yield dg.Output(comparison_frame(found), metadata=metadata)
+        metadata = _verdict_metadata(evaluation) if judge_session.in_ui else {}
+        judge_session.finish(run)
+        yield dg.Output(comparison_frame(evaluation.comparison), metadata=metadata)
         yield check
-        unfinished = run.shortfall
-        yield dg.AssetCheckResult(check_name="all_rows_judged", passed=not unfinished, description=unfinished)
+        yield dg.AssetCheckResult(check_name="all_rows_judged", passed=not run.shortfall, description=run.shortfall)
 
 
 def gate_check(evaluation: Evaluation) -> dg.AssetCheckResult:
@@ -116,6 +99,20 @@ def gate_check(evaluation: Evaluation) -> dg.AssetCheckResult:
     return dg.AssetCheckResult(
         check_name="no_regression", passed=passed, severity=ERROR if blocks else WARN, description=reason
     )
+
+
+def _verdict_metadata(evaluation: Evaluation) -> dict[str, Any]:
+    found = evaluation.comparison
+    if not found:
+        return {"verdict": "no baseline"}
+    reasons = moved_reasons(found, evaluation.store, evaluation.baseline_store)
+    return {
+        "verdict": spoken(found.verdict),
+        "baseline": found.baseline_id,
+        "judge": evaluation.run.judge.label,
+        **_plotted({"change": found.change}),
+        "comparison": dg.MetadataValue.md(to_markdown(*comparison_sections(evaluation, reasons))),
+    }
 
 
 def _plotted(figures: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
-from judge_pipeline.store.records import Run
+from judge_pipeline.store.records import Run, Status
 
 
 @dataclass
@@ -73,6 +73,14 @@ class Session:
         checkpoint = Checkpoint(output)
         with checkpoint.claim():
             yield checkpoint
+
+    def finish(self, run: Run) -> None:
+        """The checkpoint goes last, so that whatever fails after the last row can still be resumed."""
+        if run.status is Status.COMPLETE and not self.error:
+            with self.checkpoint(run.settings.output) as checkpoint:
+                if checkpoint:
+                    checkpoint.delete()
+        self.finished = True
 
     def evaluation(self, run: Run) -> Evaluation:
         if self.evaluated is None:
