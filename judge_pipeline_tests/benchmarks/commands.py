@@ -33,6 +33,8 @@ COMMANDS = {
     "experiments agreement": "experiments agreement e/v1 e/v2",
     "experiments delete": "experiments delete e/v2",
 }
+JUDGING = ("batch", "dagster")
+"""Memory is shown for these. A small process's peak would be this one's, which it inherits."""
 
 
 def time_commands(rows, database):
@@ -67,7 +69,7 @@ def time_sensor():
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", nargs="+", type=int, default=[100, 100_000])
+    parser.add_argument("--rows", nargs="+", type=int, default=[100, 5000, 100_000])
     table, heading = defaultdict(list), []
     with postgres() as server:
         for rows in parser.parse_args().rows:
@@ -75,7 +77,9 @@ def main():
                 heading.append(f"{rows:,} rows, {name}")
                 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
                     for command, took in time_commands(rows, database):
-                        table[command].append(f"{took.seconds:.2f} s" + f", {took.megabytes} MB" * bool(took.megabytes))
+                        table[command].append(
+                            f"{took.seconds:.2f}" + f" ({took.megabytes} MB)" * command.startswith(JUDGING)
+                        )
     print_row("", *heading)
     for command, cells in table.items():
         print_row(command, *cells)
