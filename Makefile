@@ -1,13 +1,14 @@
 PYTHON ?= python3
-BIN := $(CURDIR)/.venv/bin
-export PATH := $(BIN):$(PATH)
-export DAGSTER_HOME ?= $(CURDIR)/.llm_judge/dagster
+BIN := .venv/bin
+STATE := .llm_judge/dagster
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export DAGSTER_HOME := $(CURDIR)/$(STATE)
 EVALUATE := $(BIN)/dagster job execute -m judge_pipeline.definitions -j evaluate_file -c
 
 .PHONY: demo test dev lint benchmark lock
 
 # Judge two versions of a sample offline, and compare them.
-demo: .venv/installed $(DAGSTER_HOME)/dagster.yaml
+demo: .venv/installed $(STATE)/dagster.yaml
 	$(EVALUATE) docs/examples/v1.yaml
 	$(EVALUATE) docs/examples/v2.yaml
 
@@ -15,7 +16,7 @@ test: .venv/installed
 	$(BIN)/pytest -n auto
 
 # The Dagster UI and daemon, with lasting state.
-dev: .venv/installed $(DAGSTER_HOME)/dagster.yaml
+dev: .venv/installed $(STATE)/dagster.yaml
 	$(BIN)/dagster dev -w workspace.yaml
 
 lint: .venv/installed
@@ -38,6 +39,6 @@ lock:
 	$(BIN)/pip install -q --no-deps -e .
 	touch $@
 
-$(DAGSTER_HOME)/dagster.yaml:
-	mkdir -p "$(DAGSTER_HOME)"
-	cp dagster.yaml "$@"
+$(STATE)/dagster.yaml: dagster.yaml
+	mkdir -p $(STATE)
+	cp $< $@

@@ -16,7 +16,8 @@ class Progress:
     def __str__(self) -> str:
         rate = self.done / max(time.monotonic() - self.started, 1e-3)
         left = timedelta(seconds=round((self.total - self.done) / rate)) if rate else "unknown time"
-        return f"{self.done:,}/{self.total:,} rows, {rate:,.1f} a second, {self.failed:,} failed, {left} left"
+        speed = f"{rate:,.1f} a second" if rate >= 1 else f"{60 * rate:.1f} a minute"
+        return f"{self.done:,}/{self.total:,} rows, {speed}, {self.failed:,} failed, {left} left"
 
 
 def occasional_lines(say: Callable[[str], None], every: float = 10) -> Callable[[Progress], None]:

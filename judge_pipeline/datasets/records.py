@@ -80,7 +80,7 @@ def explained(path: str, encoding: str | None) -> Iterator[None]:
         cause = f"{error.strerror or type(error).__name__}. Check the path, its permissions, and that it is whole."
     except ImportError as error:
         if error.name == "yaml":
-            cause = 'YAML needs the yaml extra: pip install "judge-pipeline[yaml]".'
+            cause = 'YAML needs the yaml extra: run pip install ".[yaml]" in the project.'
         else:
             cause = f"A package is missing: {error}."
     else:

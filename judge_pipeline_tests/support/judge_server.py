@@ -80,7 +80,7 @@ class JudgeServer:
         return self
 
     def __exit__(self, *_):
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
+        asyncio.run_coroutine_threadsafe(self._shut_down(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -88,6 +88,13 @@ class JudgeServer:
     @property
     def environment(self):
         return {"JUDGE_PROVIDER": "openai_compatible", "JUDGE_OPENAI_BASE_URL": self.url, "JUDGE_OPENAI_MODEL": "judge"}
+
+    async def _shut_down(self):
+        await self._runner.cleanup()
+        hanging = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in hanging:
+            task.cancel()
+        await asyncio.gather(*hanging, return_exceptions=True)
 
     async def _handle(self, request):
         body = await request.json()
