@@ -128,7 +128,7 @@ def test_urls(save, name):
 def test_yaml_without_the_extra(save, monkeypatch):
     monkeypatch.setitem(sys.modules, "yaml", None)
     monkeypatch.delitem(sys.modules, "judge_pipeline.datasets.formats.yaml_file", raising=False)
-    with pytest.raises(UserError, match=r"judge-pipeline\[yaml\]"):
+    with pytest.raises(UserError, match=r"pip install \"\.\[yaml\]"):
         fields(save("a.yaml", ITEMS))
 
 
