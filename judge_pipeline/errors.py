@@ -6,6 +6,7 @@ from enum import IntEnum
 class ExitCode(IntEnum):
     OK = 0
     REGRESSION = 1
+    INVALID_DATASET = 1
     USAGE = 2
     INCOMPLETE = 3
     INTERRUPTED = 130

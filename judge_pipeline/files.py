@@ -36,14 +36,14 @@ def check_apart(path: str, *needed: str | None) -> None:
 
 
 @contextlib.contextmanager
-def atomic_text(path: str, encoding: str = "utf-8") -> Iterator[TextIO]:
+def atomic_text(path: str) -> Iterator[TextIO]:
     """Readers see the old file or the whole new one, never a part."""
     check_writable(path)
     target = Path(path).resolve()
     partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     try:
         with _explained(path):
-            with partial.open("w", encoding=encoding, newline="") as file:
+            with partial.open("w", encoding="utf-8", newline="") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.concordance import PASS_FAIL, Confusion, confusion, kappa, passes, spearman
-from judge_pipeline.analysis.entrants import POINTS, outcomes
+from judge_pipeline.analysis.entrants import outcomes
 from judge_pipeline.analysis.intervals import Estimate, as_json, mean
 from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.errors import UserError
+from judge_pipeline.judges.scoring import POINTS
 from judge_pipeline.store.records import JudgedRun
 
 

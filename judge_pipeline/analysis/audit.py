@@ -7,12 +7,13 @@ import numpy as np
 
 from judge_pipeline.analysis.concordance import PASS_FAIL, PASS_MARK, Confusion, confusion, kappa, passes, spearman
 from judge_pipeline.analysis.correction import Corrected, correct
-from judge_pipeline.analysis.entrants import POINTS, entrants, outcomes, points
+from judge_pipeline.analysis.entrants import entrants, outcomes, points
 from judge_pipeline.analysis.intervals import Estimate, Floats, as_json, mean
 from judge_pipeline.analysis.label_join import Joined, join
 from judge_pipeline.analysis.label_values import LabelType
 from judge_pipeline.analysis.labels import Labels
 from judge_pipeline.errors import UserError
+from judge_pipeline.judges.scoring import POINTS
 from judge_pipeline.store.records import JudgedRun
 
 WORST = 10

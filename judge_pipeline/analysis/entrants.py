@@ -7,9 +7,9 @@ import pandas as pd
 
 from judge_pipeline.analysis.intervals import Codes, Floats
 from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.judges.scoring import POINTS
 from judge_pipeline.store.records import JudgedRun
 
-POINTS = {"A": 1.0, "B": 0.0, "tie": 0.5}
 SIDE_NAMES = {"": "all", "_a": "A", "_b": "B"}
 UNNAMED = "(unnamed)"
 

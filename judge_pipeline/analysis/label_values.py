@@ -5,9 +5,9 @@ from collections.abc import Collection
 from enum import StrEnum
 
 from judge_pipeline.analysis.concordance import PASS_FAIL
-from judge_pipeline.analysis.entrants import POINTS
 from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.errors import UserError
+from judge_pipeline.judges.scoring import POINTS
 
 
 class LabelType(StrEnum):

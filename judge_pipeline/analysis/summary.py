@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.bias import Bias, measure_bias
-from judge_pipeline.analysis.entrants import POINTS, Entrants, entrants, outcomes
+from judge_pipeline.analysis.entrants import Entrants, entrants, outcomes
 from judge_pipeline.analysis.intervals import Clusters, Estimate, Floats, as_json, mean
 from judge_pipeline.analysis.leaderboard import Leaderboard, leaderboard
 from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.judges.scoring import POINTS
 from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun
 
 EXAMPLE_IDS = 5

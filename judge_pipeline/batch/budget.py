@@ -62,8 +62,7 @@ class Budget:
         """No tokenizer makes more tokens than there are bytes."""
         if not (self.capped and self._price):
             return 0
-        prompt = len(request.rubric.encode()) + len(request.material.encode())
-        return self._price.of(prompt + self._extra_tokens, request.max_tokens)
+        return self._price.of(request.size + self._extra_tokens, request.max_tokens)
 
     def take(self, amount: float) -> bool:
         if amount > self._left:

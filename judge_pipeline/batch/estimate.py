@@ -54,7 +54,7 @@ def estimate(launch: Launch, stores: Stores) -> DryRun:
         pass
     judge, schema_bytes = Judge(run.judge, run.kind), len(orjson.dumps(reply_schema(run.judge, run.kind)))
     sizes = [
-        len(request.rubric.encode()) + len(request.material.encode()) + schema_bytes
+        request.size + schema_bytes
         for row in Source(run).rows(backlog.by_position())
         for request in judge.requests(row)
     ]

@@ -92,7 +92,7 @@ class HeaderRate:
     def __init__(self, shards: int) -> None:
         self.per_second = math.inf
         self._shards = shards
-        self._used = {"requests": 1.0}
+        self._used: dict[str, float] = {}
 
     def replied(self, reply: Reply, in_flight: int, latency: float) -> None:
         rates = []

@@ -110,5 +110,5 @@ class Shard:
 
 
 def _early_stop(run: Run, stores: Stores) -> EarlyStop:
-    baseline = stores.main().frames.judged(stores.run(run.settings.baseline or ""), "scores")
-    return EarlyStop(baseline, stores.of(run.experiment).frames.judged(run, "scores"), run.settings, run.settings.seed)
+    baseline = stores.scores(stores.run(run.settings.baseline or ""))
+    return EarlyStop(baseline, stores.scores(run), run.settings, run.settings.seed)

@@ -22,8 +22,7 @@ def plan(run: Run, stores: Stores) -> int:
             store.runs.update(run.id, status=Status.RUNNING, stop_reason=None)
         if run.kind is Kind.PAIRWISE and run.settings.baseline:
             # An ambiguous subject is asked about now, before any money is spent.
-            baseline = stores.main().frames.judged(stores.run(run.settings.baseline), "scores")
-            pair(baseline, store.frames.judged(run, "scores"), run.settings.subject)
+            pair(stores.scores(stores.run(run.settings.baseline)), stores.scores(run), run.settings.subject)
     return len(backlog.first)
 
 

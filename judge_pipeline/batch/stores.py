@@ -1,10 +1,9 @@
 """Which store holds a run."""
 
-from collections.abc import Callable
 from functools import cached_property
 
 from judge_pipeline.errors import UserError
-from judge_pipeline.store.records import Run
+from judge_pipeline.store.records import JudgedRun, Run
 from judge_pipeline.store.store import Store
 
 UNNAMED = "unnamed"
@@ -14,7 +13,7 @@ UNNAMED = "unnamed"
 class Stores:
     """The user's store, and a scratch one for runs without an experiment. Each opens when it is first needed."""
 
-    def __init__(self, scratch_address: Callable[[], str | None] = lambda: None) -> None:
+    def __init__(self, scratch_address: str | None = None) -> None:
         self._scratch_address = scratch_address
         self._opened: list[Store] = []
         self._main: Store | None = None
@@ -27,7 +26,7 @@ class Stores:
 
     @cached_property
     def scratch(self) -> Store:
-        self._opened.append(Store(self._scratch_address()))
+        self._opened.append(Store(self._scratch_address))
         return self._opened[-1]
 
     def of(self, experiment: str | None, create: bool = False) -> Store:
@@ -41,6 +40,10 @@ class Stores:
             f"No run '{run_id}' in {self.main().database.label}. A partition is a run that was launched before: "
             "start a new one with the evaluate_file job, or check JUDGE_DB_PATH."
         )
+
+    def scores(self, run: Run) -> JudgedRun:
+        """As much of a run as a comparison needs."""
+        return self.of(run.experiment).frames.judged(run, "scores")
 
     def close(self) -> None:
         for store in self._opened:

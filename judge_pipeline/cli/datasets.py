@@ -46,12 +46,12 @@ def validate(
             "warnings": [],
         }
         print_json(unread) if as_json else say(f"Error: {error}")
-        raise typer.Exit(ExitCode.REGRESSION) from None
+        raise typer.Exit(ExitCode.INVALID_DATASET) from None
     if as_json:
         print_json({name: value for name, value in vars(dataset).items() if name != "manifest"})
     else:
         show(dataset_section(dataset, in_full=True))
-    raise typer.Exit(ExitCode.REGRESSION if dataset.errors else ExitCode.OK)
+    raise typer.Exit(ExitCode.INVALID_DATASET if dataset.errors else ExitCode.OK)
 
 
 @app.command()

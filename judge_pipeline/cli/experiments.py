@@ -49,7 +49,7 @@ def runs(
     rows = [
         [
             run.id,
-            f"{run.experiment}/{run.name}",
+            run.full_name,
             ", ".join([run.status.spoken, *["regressed"] * run.regressed, *["pinned"] * (run.id in pinned)]),
             f"{run.ok:,}/{run.rows:,}",
             number(run.score),

@@ -14,7 +14,7 @@ from judge_pipeline.errors import UserError
 try:
     from dagster_celery.executor import CeleryExecutor
 except ImportError:
-    raise UserError('JUDGE_BROKER_URL needs Celery: pip install "judge-pipeline[celery]". Or unset it.') from None
+    raise UserError('JUDGE_BROKER_URL needs Celery: run pip install ".[celery]" in the project. Or unset it.') from None
 
 
 class AttendedExecutor(CeleryExecutor):

@@ -44,7 +44,7 @@ class Session:
         """Runs without an experiment are kept with Dagster's own state: they resume, and touch no user's store."""
         scratch = Path(instance.storage_directory()) / "judge_pipeline_unnamed.db"
         distributed = environment().broker_url is not None
-        return cls(Stores(lambda: str(scratch)), occasional_lines(say), distributed=distributed)
+        return cls(Stores(str(scratch)), occasional_lines(say), distributed=distributed)
 
     @contextlib.contextmanager
     def explained(self) -> Iterator[None]:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from judge_pipeline.judges.criteria import Criterion
 
 TIE_GAP = 0.06
+POINTS = {"A": 1.0, "B": 0.0, "tie": 0.5}
+"""Side A's share of each verdict."""
 
 
 def overall(scores: Sequence[float], criteria: Sequence[Criterion]) -> float:

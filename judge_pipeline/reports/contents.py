@@ -33,7 +33,7 @@ class Report:
 
     @property
     def name(self) -> str:
-        return f"{self.run.experiment}/{self.run.name}" if self.run.experiment else self.run.name
+        return self.run.full_name
 
     @property
     def judge(self) -> str:

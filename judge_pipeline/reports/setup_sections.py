@@ -14,7 +14,7 @@ def run_section(run: Run) -> Section:
     order = "both, averaged" if judge.mitigate_bias else "A first, then B"
     facts = [
         ("run", run.id),
-        ("name", f"{run.experiment}/{run.name}" if run.experiment else run.name),
+        ("name", run.full_name),
         ("status", run.status.spoken + (f" ({run.stop_reason})" if run.stop_reason else "")),
         ("dataset", f"{counted(run.rows, f'{run.kind} row')}{sample}"),
         ("judge", judge.label),

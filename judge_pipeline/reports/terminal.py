@@ -52,7 +52,7 @@ def _spelled(match: re.Match[str]) -> str:
 def _wants_colour() -> bool:
     if not sys.stdout.isatty():
         return False
-    from judge_pipeline.environment import variables  # `--help` should not wait for pydantic
+    from judge_pipeline.environment import variables  # `--help` need not load the environment
 
     found = variables()
     return "NO_COLOR" not in found and found.get("TERM") != "dumb"

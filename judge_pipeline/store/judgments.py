@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from judge_pipeline.judges.scoring import POINTS
 from judge_pipeline.store.database import Database, insert_many
 from judge_pipeline.store.records import Outcome, Run
 from judge_pipeline.store.tables import dataset_rows, judgments, runs
@@ -45,7 +46,7 @@ class Judgments:
 
     def tally(self, run_id: str) -> Tally:
         valid = sa.select(sa.func.count()).where(dataset_rows.c.run_id == run_id, dataset_rows.c.skipped == "")
-        share_of_a = sa.case({"A": 1.0, "B": 0.0, "tie": 0.5}, value=judgments.c.winner, else_=judgments.c.score_a)
+        share_of_a = sa.case(POINTS, value=judgments.c.winner, else_=judgments.c.score_a)
         query = sa.select(
             valid.scalar_subquery(),
             sa.func.count().filter(judgments.c.cause == ""),

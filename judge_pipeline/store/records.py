@@ -61,6 +61,10 @@ class Run:
     """Why the last launch ended before the last row."""
 
     @property
+    def full_name(self) -> str:
+        return f"{self.experiment}/{self.name}" if self.experiment else self.name
+
+    @property
     def shortfall(self) -> str | None:
         """Why the run is not done, if it is not. A run that stopped early has done what was asked."""
         if self.status in (Status.COMPLETE, Status.STOPPED_EARLY):

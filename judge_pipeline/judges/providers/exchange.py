@@ -19,6 +19,11 @@ class Request:
     """As shown in `material`. Only the mock reads it."""
 
     @property
+    def size(self) -> int:
+        """Bytes of prompt."""
+        return len(self.rubric.encode()) + len(self.material.encode())
+
+    @property
     def messages(self) -> list[dict[str, str]]:
         return [{"role": "system", "content": self.rubric}, {"role": "user", "content": self.material}]
 
@@ -73,7 +78,7 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
         failure = JudgeFailure(Cause.REFUSED, "The judge refused this content.")
     elif (
         body.get("system_fingerprint") == "fp_ollama"
-        and (prompt_tokens or 0) <= OLLAMA_DEFAULT_CONTEXT < len((request.rubric + request.material).encode()) / 3
+        and (prompt_tokens or 0) <= OLLAMA_DEFAULT_CONTEXT < request.size / 3
     ):
         failure = JudgeFailure(Cause.CONTEXT, "Ollama's /v1 endpoint cuts long prompts. Use --provider ollama.")
     model = str(body.get("model") or "")
