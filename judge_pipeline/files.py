@@ -14,6 +14,13 @@ RESULT_SUFFIXES = (".csv", ".json", ".jsonl")
 REPORT_SUFFIXES = (".md", ".html")
 FORMULA = re.compile(r"\s*[-=+@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 """The start of a text that a spreadsheet would run."""
+_CREDENTIALS = re.compile(r"(?<=://)(?:[^/:?]*:(?!\d+(?:[/?]|$)).*@|[^/?]*@)|\?.*")
+"""A password may hold any character, unencoded. What follows a colon is no password if it is a port."""
+
+
+def without_credentials(path: str) -> str:
+    """A path as it may be stored and shown: a URL loses its user, password and query, which may hold a signature."""
+    return _CREDENTIALS.sub("", path) if "://" in path else path
 
 
 def check_writable(path: str, suffixes: Collection[str] = ()) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from judge_pipeline.analysis.findings import Comparison, Verdict
+from judge_pipeline.analysis.comparison.records import Comparison, Conclusion
 from judge_pipeline.errors import ExitCode
 from judge_pipeline.settings import GateOptions
 
@@ -26,5 +26,5 @@ def gate(comparison: Comparison, options: GateOptions) -> Gate:
             f"The runs are not directly comparable, since they differ in {'; '.join(comparison.differences)}: "
             "judge both the same way, or pass --allow-incomparable.",
         )
-    codes = {Verdict.REGRESSION: ExitCode.REGRESSION, Verdict.INSUFFICIENT_DATA: ExitCode.INCOMPLETE}
+    codes = {Conclusion.REGRESSION: ExitCode.REGRESSION, Conclusion.INSUFFICIENT_DATA: ExitCode.INCOMPLETE}
     return Gate(codes.get(comparison.verdict, ExitCode.OK), comparison.reason)

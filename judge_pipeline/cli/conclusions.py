@@ -11,8 +11,8 @@ from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import GateOptions, LabelOptions
 
 if TYPE_CHECKING:
-    from judge_pipeline.batch.evaluation import Evaluation
-    from judge_pipeline.batch.stores import Stores
+    from judge_pipeline.engine.evaluation import Evaluation
+    from judge_pipeline.engine.stores import Stores
 
 
 @with_flags(GateOptions)
@@ -66,7 +66,7 @@ def report(
 @with_flags(LabelOptions)
 def audit(given: dict[str, Any], run: RunName, as_json: AsJson = False) -> None:
     """Measure the judge against people's labels."""
-    from judge_pipeline.reports.trust_sections import audit_section
+    from judge_pipeline.reports.sections.trust import audit_section
 
     with opened_stores() as stores:
         found = _evaluate(stores, run, None, given).audit
@@ -81,17 +81,17 @@ def agreement(
     as_json: AsJson = False,
 ) -> None:
     """Measure how well two judges, or two runs of one, agree on the same rows."""
-    from judge_pipeline.analysis import agreement
-    from judge_pipeline.reports.trust_sections import agreement_section
+    from judge_pipeline.analysis.audit import between_runs
+    from judge_pipeline.reports.sections.trust import agreement_section
 
     with opened_stores() as stores:
         store = stores.main()
-        found = agreement.agreement(*(store.frames.judged(store.runs.find(each)) for each in (first, second)))
+        found = between_runs.agreement(*(store.frames.judged(store.runs.find(each)) for each in (first, second)))
     print_json(found.to_json()) if as_json else show(agreement_section(found))
 
 
 def _evaluate(stores: "Stores", run: str, baseline: str | None, given: dict[str, Any]) -> "Evaluation":
-    from judge_pipeline.batch.evaluation import Evaluation
+    from judge_pipeline.engine.evaluation import Evaluation
 
     gate = GateOptions.parse({name: given.get(name) for name in GateOptions.model_fields})
     if gate.fail_on_regression and not baseline:

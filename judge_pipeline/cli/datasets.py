@@ -12,7 +12,7 @@ from judge_pipeline.cli.output import print_json
 from judge_pipeline.datasets.samples import SAMPLES
 from judge_pipeline.errors import ExitCode, UserError
 from judge_pipeline.files import RESULT_SUFFIXES, atomic_text, check_writable
-from judge_pipeline.reports.blocks import Section, Table, Text
+from judge_pipeline.reports.sections.blocks import Section, Table, Text
 from judge_pipeline.reports.terminal import say, show
 from judge_pipeline.settings import DatasetOptions, Settings
 
@@ -31,7 +31,7 @@ def validate(
     from judge_pipeline.config_file import read_config
     from judge_pipeline.datasets.scan import scan_dataset
     from judge_pipeline.environment import environment
-    from judge_pipeline.reports.dataset_section import dataset_section
+    from judge_pipeline.reports.sections.dataset import dataset_section
 
     environment()  # a bad variable is no fault of the file's
     options = Settings.parse(read_config(config) | given)

@@ -10,9 +10,9 @@ from judge_pipeline.cli.options import AsJson, RunName
 from judge_pipeline.cli.output import opened_stores, print_json
 from judge_pipeline.files import check_apart
 from judge_pipeline.reports import terminal
-from judge_pipeline.reports.blocks import Section, Table, Text
+from judge_pipeline.reports.sections.blocks import Section, Table, Text
+from judge_pipeline.reports.sections.wording import number
 from judge_pipeline.reports.terminal import say
-from judge_pipeline.reports.wording import number
 
 if TYPE_CHECKING:
     from judge_pipeline.store.records import Run
@@ -64,9 +64,9 @@ def runs(
 @app.command()
 def show(run: RunName, as_json: AsJson = False) -> None:
     """Show a run's results, and how it was judged."""
-    from judge_pipeline.batch.evaluation import Evaluation
-    from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
-    from judge_pipeline.reports.summary_section import summary_section
+    from judge_pipeline.engine.evaluation import Evaluation
+    from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
+    from judge_pipeline.reports.sections.summary import summary_section
 
     with opened_stores() as stores:
         found = stores.main().runs.find(run)

@@ -6,15 +6,15 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from judge_pipeline.batch.progress import Progress, occasional_lines
+from judge_pipeline.engine.progress import Progress, occasional_lines
 from judge_pipeline.reports.terminal import emit, say
 
 if TYPE_CHECKING:
-    from judge_pipeline.batch.stores import Stores
+    from judge_pipeline.engine.stores import Stores
 
 
 def opened_stores() -> "contextlib.closing[Stores]":
-    from judge_pipeline.batch.stores import Stores
+    from judge_pipeline.engine.stores import Stores
 
     return contextlib.closing(Stores())
 

@@ -5,15 +5,15 @@ import shlex
 import sys
 from dataclasses import asdict
 
-from judge_pipeline.batch.budget import Usage
-from judge_pipeline.batch.estimate import estimate
-from judge_pipeline.batch.evaluation import Evaluation
 from judge_pipeline.cli.output import opened_stores, print_json, progress_display
 from judge_pipeline.defs.launcher import execute, prepared
 from judge_pipeline.defs.session import Session
+from judge_pipeline.engine.budget import Usage
+from judge_pipeline.engine.dry_run import estimate
+from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.errors import ExitCode, RunStopped
-from judge_pipeline.reports.launch_section import launch_section
 from judge_pipeline.reports.publish import result_sections
+from judge_pipeline.reports.sections.launch import launch_section
 from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import Status

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.chat import decoded, is_answered, turns_of
 from judge_pipeline.datasets.names import RETRIEVED, ROLES, TASK, listed, normalise, role_of
-from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.datasets.text import as_text, is_blank
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions

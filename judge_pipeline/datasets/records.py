@@ -1,7 +1,6 @@
 """The records of a file in any format, within the limits on size."""
 
 import os
-import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +8,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import cast
 
-from judge_pipeline.datasets.formats.source import Record, Source, Unreadable
+from judge_pipeline.datasets.formats.data_file import DataFile, Record, Unreadable
 from judge_pipeline.datasets.text import MAX_DEPTH, as_text, storable
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
+from judge_pipeline.files import without_credentials
 
 # Readers are imported on first use, since most bring a library of their own.
 _READERS = {
@@ -40,16 +40,17 @@ def raw_records(path: str, encoding: str | None) -> Iterator[Record]:
     file, status = _locate(path)
     if stat.S_ISDIR(status.st_mode):
         raise Unreadable("It is a folder. Name a file in it.")
-    if file.suffix.lower() not in _READERS:
+    suffix = Path(without_credentials(path)).suffix.lower()
+    if suffix not in _READERS:
         raise Unreadable(f"Its name must end in one of {', '.join(SUFFIXES)}. Rename it, or save it as one of them.")
     if status.st_size > limits.max_dataset_bytes:
         raise Unreadable(
             f"It has {status.st_size:,} bytes, over the limit of {limits.max_dataset_bytes:,}. "
             "Split it, or raise JUDGE_MAX_DATASET_BYTES."
         )
-    reader = import_module(f"{__package__}.formats.{_READERS[file.suffix.lower()]}")
+    reader = import_module(f"{__package__}.formats.{_READERS[suffix]}")
     max_rows = limits.max_dataset_rows
-    for count, record in enumerate(reader.read(Source(file, encoding, limits.max_dataset_bytes)), 1):
+    for count, record in enumerate(reader.read(DataFile(file, encoding, limits.max_dataset_bytes)), 1):
         if count > max_rows:
             raise Unreadable(f"It has over {max_rows:,} rows. Split it, or raise JUDGE_MAX_DATASET_ROWS.")
         yield record
@@ -85,8 +86,7 @@ def explained(path: str, encoding: str | None) -> Iterator[None]:
             cause = f"A package is missing: {error}."
     else:
         return
-    shown = re.sub(r"(?<=://)[^/]*@|\?.*", "", path) if "://" in path else path
-    raise UserError(f"Cannot read {shown}. {cause}") from None
+    raise UserError(f"Cannot read {without_credentials(path)}. {cause}") from None
 
 
 def _locate(path: str) -> tuple[Path, os.stat_result]:

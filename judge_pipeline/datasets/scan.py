@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.facts import gather_facts
 from judge_pipeline.datasets.records import line_word
-from judge_pipeline.datasets.rows import Kind
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.datasets.schemas import Problem, find_problems
 from judge_pipeline.datasets.stream import RowStream
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
+from judge_pipeline.files import without_credentials
 from judge_pipeline.settings import DatasetOptions
 
 MANIFEST_COLUMNS = [
@@ -85,7 +86,7 @@ def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
         errors.append("No valid row is left to judge. Fix the rows that the warnings name.")
     used = {column for columns in sources.values() for column in columns}
     return Dataset(
-        path=path,
+        path=without_credentials(path),
         kind=kind,
         columns={role: storable(" + ".join(columns)) for role, columns in sources.items()},
         ignored=[storable(column) for column in stream.columns if column not in used],

@@ -6,12 +6,12 @@ from hashlib import sha256
 from itertools import chain
 from typing import Any
 
+from judge_pipeline.datasets.cases import Case
 from judge_pipeline.datasets.chat import decoded, split_answer, transcript, turns_of
-from judge_pipeline.datasets.formats.source import Record, Unreadable
+from judge_pipeline.datasets.formats.data_file import Record, Unreadable
 from judge_pipeline.datasets.mapping import Mapping, UnknownColumn, map_columns
 from judge_pipeline.datasets.names import TASK, normalise, role_of
 from judge_pipeline.datasets.records import explained, raw_records
-from judge_pipeline.datasets.rows import Row
 from judge_pipeline.datasets.text import as_text, is_blank, label
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions
@@ -25,13 +25,13 @@ NO_ANSWER = "No assistant turn. End the messages with the reply to judge"
 class Entry:
     """A row, with what else validation and the manifest need."""
 
-    row: Row
+    row: Case
     record: Record
     digests: list[bytes]
     """SHA-256 of the task, and then of each output."""
 
 
-def read_rows(path: str, options: DatasetOptions) -> Iterator[Row]:
+def read_cases(path: str, options: DatasetOptions) -> Iterator[Case]:
     """Every row, invalid ones too, whatever `options.sample` says."""
     return (entry.row for entry in RowStream(path, options))
 
@@ -126,9 +126,8 @@ class EntryBuilder:
         if context or references:
             for text in (context, *references):
                 content.update(b"%d:%b" % (len(text), text.encode()))
-        return Entry(
-            Row(position, row_id, task, outputs, references, context, content.hexdigest()[:32]), record, digests
-        )
+        case = Case(position, row_id, task, outputs, references, context, content.hexdigest()[:32], fields)
+        return Entry(case, record, digests)
 
     def _task(self, name: str, fields: dict[str, Any]) -> str:
         value = decoded(fields.get(name)) if name in self._chats else fields.get(name)

@@ -10,11 +10,11 @@ from typing import Any
 import dagster as dg
 from upath import UPath
 
-from judge_pipeline.batch.launch import prepare, register
-from judge_pipeline.batch.stores import Stores
-from judge_pipeline.batch.watch import Watched, list_watched
 from judge_pipeline.defs.partitions import PARTITION_TAG, RUNS
 from judge_pipeline.defs.pipeline import judge_run
+from judge_pipeline.defs.watched_folder import Watched, list_watched
+from judge_pipeline.engine.launch import prepare, register
+from judge_pipeline.engine.stores import Stores
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.store.records import Status

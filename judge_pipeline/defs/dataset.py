@@ -5,10 +5,10 @@ from collections.abc import Iterator
 import dagster as dg
 import pandas as pd
 
-from judge_pipeline.batch.source import Source
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.partitions import RUNS, check_per_run
 from judge_pipeline.defs.session import Session
+from judge_pipeline.engine.rereading import Source
 from judge_pipeline.store.records import Status
 
 

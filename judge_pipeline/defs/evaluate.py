@@ -10,14 +10,14 @@ from typing import Any
 
 import dagster as dg
 
-from judge_pipeline.batch.estimate import estimate
 from judge_pipeline.defs.launcher import QUIET, execute, prepared
 from judge_pipeline.defs.pipeline import RETRY_CRASHES
 from judge_pipeline.defs.results import gate_check
 from judge_pipeline.defs.session import Session
-from judge_pipeline.reports.launch_section import launch_section
+from judge_pipeline.engine.dry_run import estimate
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import result_sections
+from judge_pipeline.reports.sections.launch import launch_section
 from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import Settings
 

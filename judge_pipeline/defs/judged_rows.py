@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import dagster as dg
 
-from judge_pipeline.batch import stages
-from judge_pipeline.batch.budget import OutOfBudget
-from judge_pipeline.batch.shard import Shard
 from judge_pipeline.defs.broker import check_distributable
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.partitions import RUNS
 from judge_pipeline.defs.session import Session
+from judge_pipeline.engine import stages
+from judge_pipeline.engine.budget import OutOfBudget
+from judge_pipeline.engine.shard import Shard
 from judge_pipeline.errors import RunStopped
 from judge_pipeline.reports.results import write_results
 

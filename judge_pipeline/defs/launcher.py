@@ -6,11 +6,11 @@ from typing import Any
 
 import dagster as dg
 
-from judge_pipeline.batch.launch import Launch, prepare, register
 from judge_pipeline.defs.broker import check_distributable
 from judge_pipeline.defs.partitions import PARTITION_TAG, RUNS
 from judge_pipeline.defs.pipeline import distributed_job, local_job
 from judge_pipeline.defs.session import Session
+from judge_pipeline.engine.launch import Launch, prepare, register
 from judge_pipeline.files import RESULT_SUFFIXES, check_writable
 from judge_pipeline.settings import Settings
 

@@ -7,18 +7,18 @@ import dagster as dg
 import pandas as pd
 
 from judge_pipeline.analysis.gate import gate
-from judge_pipeline.batch.evaluation import Evaluation
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.judged_rows import judged_rows
 from judge_pipeline.defs.partitions import RUNS, check_per_run
 from judge_pipeline.defs.session import Session
-from judge_pipeline.reports.comparison_section import spoken
+from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.reports.frames import audit_frame, comparison_frame, summary_frame
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import comparison_sections, publish
-from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
-from judge_pipeline.reports.summary_section import summary_section
-from judge_pipeline.reports.trust_sections import audit_section
+from judge_pipeline.reports.sections.comparison import spoken
+from judge_pipeline.reports.sections.reasons import moved_reasons, worst_rows_section
+from judge_pipeline.reports.sections.summary import summary_section
+from judge_pipeline.reports.sections.trust import audit_section
 
 ERROR, WARN = dg.AssetCheckSeverity.ERROR, dg.AssetCheckSeverity.WARN
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import dagster as dg
 
-from judge_pipeline.batch.budget import Usage
-from judge_pipeline.batch.checkpoint import Checkpoint
-from judge_pipeline.batch.evaluation import Evaluation
-from judge_pipeline.batch.progress import Progress, occasional_lines
-from judge_pipeline.batch.stores import Stores
 from judge_pipeline.datasets.scan import Dataset
+from judge_pipeline.engine.budget import Usage
+from judge_pipeline.engine.checkpoint import Checkpoint
+from judge_pipeline.engine.evaluation import Evaluation
+from judge_pipeline.engine.progress import Progress, occasional_lines
+from judge_pipeline.engine.stores import Stores
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings

@@ -3,14 +3,14 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from judge_pipeline.datasets.rows import Kind, Row
+from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.datasets.text import storable
-from judge_pipeline.judges import prompt
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Reply, Request
-from judge_pipeline.judges.reply import ReplyParser, Verdict
-from judge_pipeline.judges.scoring import overall, winner
-from judge_pipeline.judges.spec import JudgeSpec
+from judge_pipeline.scorers.overall import overall, winner
+from judge_pipeline.scorers.scale import prompt
+from judge_pipeline.scorers.scale.reply import ReplyParser, Verdict
+from judge_pipeline.scorers.spec import JudgeSpec
 
 MORE_ROOM = 4
 """How many times `max_tokens` a reply gets after it was cut short."""
@@ -44,7 +44,7 @@ class Judge:
     def max_tokens(self) -> int:
         return self._spec.max_tokens * (MORE_ROOM if self._rows_needing_room >= CUTS_BEFORE_MORE_ROOM else 1)
 
-    def requests(self, row: Row) -> list[Request]:
+    def requests(self, row: Case) -> list[Request]:
         """The requests that a row needs if all goes well."""
         orders = [row, replace(row, outputs=row.outputs[::-1])] if self._spec.mitigate_bias else [row]
         return [Request(self._rubric, prompt.material(shown), self.max_tokens, shown) for shown in orders]

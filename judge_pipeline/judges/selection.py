@@ -2,13 +2,13 @@
 
 from urllib.parse import urlsplit
 
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.environment import environment, variables
 from judge_pipeline.errors import UserError
-from judge_pipeline.judges.criteria import resolve_criteria
-from judge_pipeline.judges.prompt import PROMPT_VERSION
 from judge_pipeline.judges.providers.exchange import Provider
-from judge_pipeline.judges.spec import MOCK, JudgeSpec
+from judge_pipeline.scorers.criteria import resolve_criteria
+from judge_pipeline.scorers.scale.prompt import PROMPT_VERSION
+from judge_pipeline.scorers.spec import MOCK, JudgeSpec
 from judge_pipeline.settings import JudgeOptions, RunOptions
 
 COMPATIBLE = "openai_compatible"

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 
-from judge_pipeline.analysis.audit import Audit
-from judge_pipeline.analysis.findings import Comparison
+from judge_pipeline.analysis.audit.against_labels import Audit
+from judge_pipeline.analysis.comparison.records import Comparison
 from judge_pipeline.analysis.gate import gate
-from judge_pipeline.analysis.summary import Summary
-from judge_pipeline.reports.blocks import Section, Text, Tone
-from judge_pipeline.reports.comparison_section import TONES, comparison_section, spoken
-from judge_pipeline.reports.reasons import MovedReasons
+from judge_pipeline.analysis.summary.summary import Summary
+from judge_pipeline.reports.sections.blocks import Section, Text, Tone
+from judge_pipeline.reports.sections.comparison import TONES, comparison_section, spoken
+from judge_pipeline.reports.sections.reasons import MovedReasons
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import Run
 

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from judge_pipeline.analysis.audit import Audit
-from judge_pipeline.analysis.findings import Comparison
-from judge_pipeline.analysis.intervals import Estimate
-from judge_pipeline.analysis.summary import Summary
+from judge_pipeline.analysis.audit.against_labels import Audit
+from judge_pipeline.analysis.comparison.records import Comparison
+from judge_pipeline.analysis.stats.intervals import Estimate
+from judge_pipeline.analysis.summary.summary import Summary
 
 CHANGE_FIELDS = ("pairs", "baseline_mean", "candidate_mean", "change")
 

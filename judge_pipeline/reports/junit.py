@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 from xml.etree import ElementTree
 
-from judge_pipeline.analysis.findings import Verdict
+from judge_pipeline.analysis.comparison.records import Conclusion
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.errors import ExitCode
 from judge_pipeline.files import atomic_text
-from judge_pipeline.reports.comparison_section import mean_change, spoken
 from judge_pipeline.reports.contents import NO_BASELINE, Report
+from judge_pipeline.reports.sections.comparison import mean_change, spoken
+from judge_pipeline.reports.sections.wording import counted
 from judge_pipeline.reports.terminal import plain
-from judge_pipeline.reports.wording import counted
 from judge_pipeline.store.records import Status
 
 Result = Literal["passed", "failure", "error", "skipped"]
 GATE = "no regression"
 GATE_RESULTS: dict[ExitCode, Result] = {ExitCode.OK: "passed", ExitCode.REGRESSION: "failure"}
-SLICE_RESULTS: dict[Verdict, Result] = {Verdict.REGRESSION: "failure", Verdict.INSUFFICIENT_DATA: "skipped"}
+SLICE_RESULTS: dict[Conclusion, Result] = {Conclusion.REGRESSION: "failure", Conclusion.INSUFFICIENT_DATA: "skipped"}
 
 
 class Case(NamedTuple):

@@ -4,9 +4,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from judge_pipeline.reports.blocks import Block, Cell, Facts, Listing, Section, Table, Text, Tone, and_more, as_text
+from judge_pipeline.reports.sections.blocks import (
+    Block,
+    Cell,
+    Facts,
+    Listing,
+    Section,
+    Table,
+    Text,
+    Tone,
+    and_more,
+    as_text,
+)
+from judge_pipeline.reports.sections.wording import clipped
 from judge_pipeline.reports.terminal import plain
-from judge_pipeline.reports.wording import clipped
 
 COMMENT_BYTES = 60_000
 """GitHub refuses a comment of more than 65,536 characters."""

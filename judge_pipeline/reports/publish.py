@@ -2,17 +2,17 @@
 
 import contextlib
 
-from judge_pipeline.batch.evaluation import Evaluation
+from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.environment import variables
 from judge_pipeline.errors import UserError
-from judge_pipeline.reports.blocks import Section
-from judge_pipeline.reports.comparison_section import comparison_section
 from judge_pipeline.reports.contents import Report, judges
 from judge_pipeline.reports.junit import write_junit
-from judge_pipeline.reports.reasons import MovedReasons
 from judge_pipeline.reports.report import append_step_summary, report_markdown, write_report
-from judge_pipeline.reports.summary_section import summary_section
-from judge_pipeline.reports.trust_sections import audit_section
+from judge_pipeline.reports.sections.blocks import Section
+from judge_pipeline.reports.sections.comparison import comparison_section
+from judge_pipeline.reports.sections.reasons import MovedReasons
+from judge_pipeline.reports.sections.summary import summary_section
+from judge_pipeline.reports.sections.trust import audit_section
 
 
 def report_of(evaluation: Evaluation) -> Report:

@@ -5,13 +5,13 @@ from pathlib import Path
 from judge_pipeline.environment import variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, atomic_text, check_writable
-from judge_pipeline.reports.blocks import Section, Text
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.markdown import to_markdown
-from judge_pipeline.reports.reasons import moved_reasons, worst_rows_section
-from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
-from judge_pipeline.reports.summary_section import summary_section
-from judge_pipeline.reports.trust_sections import audit_section
+from judge_pipeline.reports.sections.blocks import Section, Text
+from judge_pipeline.reports.sections.reasons import moved_reasons, worst_rows_section
+from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
+from judge_pipeline.reports.sections.summary import summary_section
+from judge_pipeline.reports.sections.trust import audit_section
 from judge_pipeline.store.store import Store
 
 

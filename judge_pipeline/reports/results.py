@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from judge_pipeline.batch.finished import key_suffix
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.engine.finished import key_suffix
 from judge_pipeline.files import FORMULA, RESULT_SUFFIXES, atomic_text, check_writable
 from judge_pipeline.store.records import Run
 from judge_pipeline.store.store import Store

@@ -6,7 +6,18 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 
-from judge_pipeline.reports.blocks import Block, Cell, Facts, Listing, Section, Table, Text, Tone, and_more, as_text
+from judge_pipeline.reports.sections.blocks import (
+    Block,
+    Cell,
+    Facts,
+    Listing,
+    Section,
+    Table,
+    Text,
+    Tone,
+    and_more,
+    as_text,
+)
 
 _ACTIVE = re.compile(
     r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"

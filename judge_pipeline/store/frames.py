@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import sqlalchemy as sa
 
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.store.database import Database, insert_many
 from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun, Run
 from judge_pipeline.store.tables import dataset_rows, judgments

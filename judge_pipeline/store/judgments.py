@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from judge_pipeline.judges.scoring import POINTS
+from judge_pipeline.scorers.overall import POINTS
 from judge_pipeline.store.database import Database, insert_many
 from judge_pipeline.store.records import Outcome, Run
 from judge_pipeline.store.tables import dataset_rows, judgments, runs

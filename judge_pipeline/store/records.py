@@ -5,8 +5,8 @@ from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from judge_pipeline.datasets.rows import Kind
-from judge_pipeline.judges.spec import JudgeSpec
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
 
 if TYPE_CHECKING:

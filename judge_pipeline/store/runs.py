@@ -7,10 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
-from judge_pipeline.judges.spec import JudgeSpec
+from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.database import Database, insert_many
 from judge_pipeline.store.records import Run, Status

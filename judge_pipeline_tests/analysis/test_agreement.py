@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from judge_pipeline.analysis.agreement import agreement
+from judge_pipeline.analysis.audit.between_runs import agreement
 from judge_pipeline.errors import UserError
 from judge_pipeline_tests.support.factories import make_judged
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.audit import Disagreement, audit
-from judge_pipeline.analysis.labels import read_labels
+from judge_pipeline.analysis.audit.against_labels import Disagreement, audit
+from judge_pipeline.analysis.audit.label_file import read_labels
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import LabelOptions
 from judge_pipeline_tests.support.factories import make_judged

@@ -1,6 +1,6 @@
 import pytest
 
-from judge_pipeline.analysis.summary import summarise
+from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline_tests.support.factories import make_judged
 
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.comparison import compare
-from judge_pipeline.analysis.findings import Verdict
+from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.comparison.records import Conclusion
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import GateOptions
@@ -99,7 +99,7 @@ def test_any_mix_of_failures_gives_valid_json_and_passes_only_with_every_row(row
     json.dumps(found.to_json(), allow_nan=False)
     assert found.pairs + found.failed == len(rows)
     assert not gate(found, DEFAULT).passed or found.pairs == len(rows) >= 5
-    assert (gate(found, DEFAULT).exit_code == 1) == (found.verdict is Verdict.REGRESSION)
+    assert (gate(found, DEFAULT).exit_code == 1) == (found.verdict is Conclusion.REGRESSION)
 
 
 def test_repeated_prompts_raise_few_false_alarms_only_because_they_are_clustered():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from judge_pipeline.analysis.concordance import kappa, spearman
+from judge_pipeline.analysis.stats.kappa_and_ranks import kappa, spearman
 from judge_pipeline_tests.benchmarks.audit_simulation import kappa_coverage, spearman_coverage
 
 

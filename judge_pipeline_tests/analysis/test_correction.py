@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from judge_pipeline.analysis.audit import audit
-from judge_pipeline.analysis.label_values import LabelType
-from judge_pipeline.analysis.labels import Labels
+from judge_pipeline.analysis.audit.against_labels import audit
+from judge_pipeline.analysis.audit.label_file import Labels
+from judge_pipeline.analysis.audit.label_values import LabelType
 from judge_pipeline_tests.benchmarks.audit_simulation import biased_verdicts, corrected_coverage
 from judge_pipeline_tests.support.factories import make_judged
 

@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.betting import Total
-from judge_pipeline.analysis.comparison import compare
-from judge_pipeline.analysis.early_stop import EarlyStop
+from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.comparison.confidence_sequence import Total
+from judge_pipeline.analysis.comparison.early_stop import EarlyStop
+from judge_pipeline.analysis.comparison.pairing import Measure
+from judge_pipeline.analysis.comparison.slices import Cut
 from judge_pipeline.analysis.gate import gate
-from judge_pipeline.analysis.pairing import Measure
-from judge_pipeline.analysis.slices import Cut
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun, Status

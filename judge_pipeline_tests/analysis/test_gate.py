@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.gate import gate
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import PENDING, SKIPPED, Status
 from judge_pipeline_tests.support.factories import make_judged

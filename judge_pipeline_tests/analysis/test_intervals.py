@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from judge_pipeline.analysis.intervals import Clusters, Z, mean
+from judge_pipeline.analysis.stats.intervals import Clusters, Z, mean
 
 ROWS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 6)), min_size=1, max_size=40)
 

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.label_join import join
-from judge_pipeline.analysis.labels import read_labels
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.analysis.audit.label_file import read_labels
+from judge_pipeline.analysis.audit.label_join import join
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.scan import scan_dataset
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import LabelOptions, Settings

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.leaderboard import AVERAGE_RATING, ELO_POINTS, MAX_MODELS
-from judge_pipeline.analysis.summary import summarise
+from judge_pipeline.analysis.summary.leaderboard import AVERAGE_RATING, ELO_POINTS, MAX_MODELS
+from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline_tests.benchmarks.audit_simulation import STRENGTHS, rating_coverage, unbalanced_run
 from judge_pipeline_tests.support.factories import make_judged
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from judge_pipeline.analysis.paired_statistics import holm, interval, t_p_value, t_quantile
+from judge_pipeline.analysis.stats.paired import holm, interval, t_p_value, t_quantile
 
 
 @pytest.mark.parametrize("count", [30, 400, 5000])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun

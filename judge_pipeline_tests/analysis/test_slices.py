@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.support.factories import make_judged

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from judge_pipeline.analysis.comparison import compare
+from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.support.factories import make_judged

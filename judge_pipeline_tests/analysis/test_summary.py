@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.analysis.summary import FailureGroup, summarise
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.analysis.summary.summary import FailureGroup, summarise
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline_tests.support.factories import make_judged
 
 
@@ -104,7 +104,7 @@ def test_any_run_gives_plain_json_that_adds_up(rows, kind):
 
 def test_a_summary_with_a_leaderboard_needs_no_scipy(request):
     script = (
-        "import sys; from judge_pipeline.analysis.summary import summarise;"
+        "import sys; from judge_pipeline.analysis.summary.summary import summarise;"
         "from judge_pipeline_tests.support.factories import make_judged;"
         "run = make_judged([1, 0], [0, 1], {'model_a': ['x', 'y'], 'model_b': 'z'});"
         "print(len(summarise(run).leaderboard.ratings), 'scipy' in sys.modules)"

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.analysis.audit import audit
-from judge_pipeline.analysis.concordance import kappa, spearman
-from judge_pipeline.analysis.intervals import mean
-from judge_pipeline.analysis.label_values import LabelType
-from judge_pipeline.analysis.labels import Labels
-from judge_pipeline.analysis.leaderboard import AVERAGE_RATING, ELO_POINTS, leaderboard
-from judge_pipeline.analysis.summary import summarise
+from judge_pipeline.analysis.audit.against_labels import audit
+from judge_pipeline.analysis.audit.label_file import Labels
+from judge_pipeline.analysis.audit.label_values import LabelType
+from judge_pipeline.analysis.stats.intervals import mean
+from judge_pipeline.analysis.stats.kappa_and_ranks import kappa, spearman
+from judge_pipeline.analysis.summary.leaderboard import AVERAGE_RATING, ELO_POINTS, leaderboard
+from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline.store.records import JudgedRun
 from judge_pipeline_tests.support.factories import make_judged
 

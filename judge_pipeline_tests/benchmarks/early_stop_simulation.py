@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from judge_pipeline.analysis.comparison import compare
-from judge_pipeline.analysis.early_stop import EarlyStop
+from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.comparison.early_stop import EarlyStop
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import PENDING, JudgedRun, Status

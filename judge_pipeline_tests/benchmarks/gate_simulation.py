@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge_pipeline.analysis.comparison import compare
-from judge_pipeline.analysis.findings import Verdict
+from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.comparison.records import Conclusion
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.support.factories import make_judged
 
@@ -77,7 +77,7 @@ def make_runs(scenario, random):
 def regression_rate(scenario, trials, seed=0):
     random = np.random.default_rng(seed)
     verdicts = [compare(*make_runs(scenario, random), GateOptions()).verdict for _ in range(trials)]
-    return verdicts.count(Verdict.REGRESSION) / trials
+    return verdicts.count(Conclusion.REGRESSION) / trials
 
 
 def main():

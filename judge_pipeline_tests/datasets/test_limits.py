@@ -7,7 +7,7 @@ import zipfile
 import openpyxl
 import pytest
 
-from judge_pipeline.datasets.stream import read_rows
+from judge_pipeline.datasets.stream import read_cases
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions
 
@@ -17,11 +17,11 @@ CAPPED = """
 import resource, sys
 resource.setrlimit(resource.RLIMIT_AS, (400 << 20, 400 << 20))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
-from judge_pipeline.datasets.stream import read_rows
+from judge_pipeline.datasets.stream import read_cases
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions
 try:
-    list(read_rows(sys.argv[1], DatasetOptions()))
+    list(read_cases(sys.argv[1], DatasetOptions()))
 except UserError as error:
     print(error)
 print("Heavy imports:", sorted({"pandas", "pandera", "numpy"} & set(sys.modules)))
@@ -36,7 +36,7 @@ def capped(path):
 
 
 def count(path):
-    return sum(1 for _ in read_rows(path, DatasetOptions()))
+    return sum(1 for _ in read_cases(path, DatasetOptions()))
 
 
 def test_too_many_bytes_are_refused_unread(save, monkeypatch):
@@ -114,5 +114,5 @@ def test_a_file_is_not_held_in_memory(save, name):
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.json", "a.parquet"])
 def test_cells_of_several_megabytes(save, name):
     text = 'long "text",\n' * 400_000
-    rows = read_rows(save(name, [{"prompt": "a", "output": text}, ROW]), DatasetOptions())
+    rows = read_cases(save(name, [{"prompt": "a", "output": text}, ROW]), DatasetOptions())
     assert [row.outputs for row in rows] == [(text,), ("b",)]

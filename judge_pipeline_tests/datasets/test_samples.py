@@ -1,9 +1,9 @@
 import pytest
 
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.samples import SAMPLES
 from judge_pipeline.datasets.scan import scan_dataset
-from judge_pipeline.judges.criteria import BUILT_IN
+from judge_pipeline.scorers.criteria import BUILT_IN
 from judge_pipeline.settings import DatasetOptions
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.datasets.scan import MANIFEST_COLUMNS, scan_dataset
-from judge_pipeline.datasets.stream import read_rows
+from judge_pipeline.datasets.stream import read_cases
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions
@@ -76,7 +76,7 @@ def test_a_broken_json_line_costs_one_row(save, broken):
     lines[broken] = lines[broken][:-2]
     dataset = scan(save("a.jsonl", "\n".join(lines)))
     assert [error.split(". ")[0] for error in dataset.errors] == [f"On line {broken + 1}: Not valid JSON"]
-    assert [row.outputs[0] for row in read_rows("a.jsonl", DatasetOptions())] == [
+    assert [row.outputs[0] for row in read_cases("a.jsonl", DatasetOptions())] == [
         "" if n == broken else str(n) for n in range(3)
     ]
 

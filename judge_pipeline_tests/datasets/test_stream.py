@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_pipeline.datasets.scan import scan_dataset
-from judge_pipeline.datasets.stream import read_rows
+from judge_pipeline.datasets.stream import read_cases
 from judge_pipeline.settings import DatasetOptions
 
 OPTIONS = DatasetOptions()
@@ -20,7 +20,7 @@ def check_formats(save, texts, names):
     rows = [{"id": f"q{n}", "prompt": task, "response": output} for n, (task, output) in enumerate(texts)]
     fingerprints = set()
     for name in names:
-        read = list(read_rows(save(name, rows), OPTIONS))
+        read = list(read_cases(save(name, rows), OPTIONS))
         dataset = scan_dataset(name, OPTIONS)
         assert [(row.task, *row.outputs) for row in read] == texts
         assert [row.content_hash for row in read] == dataset.manifest["content_hash"].tolist()
@@ -56,14 +56,14 @@ def test_text_survives_a_workbook_with_the_same_fingerprint(save, texts):
     ],
 )
 def test_tasks_and_outputs(save, record, task, outputs):
-    (row,) = read_rows(save("a.jsonl", [record]), OPTIONS)
+    (row,) = read_cases(save("a.jsonl", [record]), OPTIONS)
     assert (row.task, row.outputs) == (task, outputs)
 
 
 @pytest.mark.parametrize("name", ["a.jsonl", "a.yaml", "a.parquet"])
 def test_lists_of_references_and_contexts(save, name):
     record = {"question": "Who?", "prediction": "Ann", "answer": ["Ann", "", "Anne"], "contexts": ["One.", "Two."]}
-    (row,) = read_rows(save(name, [record]), OPTIONS)
+    (row,) = read_cases(save(name, [record]), OPTIONS)
     assert (row.references, row.context) == (("Ann", "Anne"), "One.\n\nTwo.")
 
 
@@ -76,13 +76,13 @@ def test_lists_of_references_and_contexts(save, name):
     ],
 )
 def test_when_a_list_is_one_reference(save, record, references):
-    (row,) = read_rows(save("a.jsonl", [{"prompt": "Sort."} | record]), OPTIONS)
+    (row,) = read_cases(save("a.jsonl", [{"prompt": "Sort."} | record]), OPTIONS)
     assert row.references == references
 
 
 def test_the_content_hash_covers_what_the_judge_sees_and_no_more(save):
     def content_hash(**fields):
-        return next(read_rows(save("a.jsonl", [{"prompt": "a"} | fields]), OPTIONS)).content_hash
+        return next(read_cases(save("a.jsonl", [{"prompt": "a"} | fields]), OPTIONS)).content_hash
 
     assert content_hash(output="b") == content_hash(output="b", id="x", model="m", category="c", note="n")
     others = [

@@ -5,16 +5,16 @@ from email.utils import formatdate
 
 import pytest
 
-from judge_pipeline.datasets.rows import Row
+from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.failures import Cause
-from judge_pipeline.judges.prompt import material
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.providers.http_errors import classify
 from judge_pipeline.judges.providers.limits import retry_after, seconds
+from judge_pipeline.scorers.scale.prompt import material
 
 
 def failure_of(status, message, code=None, output="Zanzibar"):
-    row = Row(0, "0", "Name an island", (output,), (), "", "ab" * 16)
+    row = Case(0, "0", "Name an island", (output,), (), "", "ab" * 16)
     body = json.dumps({"error": {"message": message, "code": code}})
     return classify(status, body, {}, Request("You are an impartial judge.", material(row), 100, row))
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.judges.overlap import overlap
+from judge_pipeline.scorers.overlap import overlap
 
 
 @pytest.mark.parametrize(

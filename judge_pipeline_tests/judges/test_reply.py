@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.datasets.rows import Kind
-from judge_pipeline.judges.criteria import resolve_criteria
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.failures import Cause, JudgeFailure
-from judge_pipeline.judges.reply import ReplyParser
+from judge_pipeline.scorers.criteria import resolve_criteria
+from judge_pipeline.scorers.scale.reply import ReplyParser
 
 
 def verdict(score, explanation="My own view."):

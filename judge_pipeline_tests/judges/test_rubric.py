@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.datasets.rows import Kind, Row
+from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.errors import UserError
-from judge_pipeline.judges.criteria import BUILT_IN, resolve_criteria
-from judge_pipeline.judges.prompt import material
-from judge_pipeline.judges.scoring import overall, winner
+from judge_pipeline.scorers.criteria import BUILT_IN, resolve_criteria
+from judge_pipeline.scorers.overall import overall, winner
+from judge_pipeline.scorers.scale.prompt import material
 from judge_pipeline.settings import Settings
 
 
@@ -17,7 +17,7 @@ def resolve(asked, kind=Kind.POINTWISE):
 @given(st.lists(st.text(), min_size=5, max_size=5))
 def test_any_text_is_in_the_prompt_whole(texts):
     task, context, first, second, reference = texts
-    prompt = material(Row(0, "0", task, (first, second), (reference,), context, "c0de" * 8))
+    prompt = material(Case(0, "0", task, (first, second), (reference,), context, "c0de" * 8))
     parts = {"TASK": task, "OUTPUT A": first, "OUTPUT B": second, "REFERENCE": reference}
     for name, text in (parts | ({"CONTEXT": context} if context else {})).items():
         assert f"<<BEGIN {name} {'c0de' * 4}>>\n{text}\n<<END {name} " in prompt

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from judge_pipeline.analysis.audit import audit
-from judge_pipeline.analysis.comparison import compare
-from judge_pipeline.analysis.labels import read_labels
-from judge_pipeline.analysis.summary import summarise
+from judge_pipeline.analysis.audit.against_labels import audit
+from judge_pipeline.analysis.audit.label_file import read_labels
+from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.settings import GateOptions, LabelOptions
 from judge_pipeline_tests.support.factories import make_judged

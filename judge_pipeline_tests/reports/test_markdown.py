@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from judge_pipeline.reports.blocks import Facts, Item, Listing, Section, Table, Text
 from judge_pipeline.reports.markdown import COMMENT_BYTES, escape, to_markdown
 from judge_pipeline.reports.report import report_markdown
+from judge_pipeline.reports.sections.blocks import Facts, Item, Listing, Section, Table, Text
 from judge_pipeline.reports.terminal import plain
 from judge_pipeline_tests.reports.scenarios import MARKUP, marked_up_report
 

@@ -1,15 +1,15 @@
 import pytest
 
-from judge_pipeline.analysis.agreement import agreement
-from judge_pipeline.analysis.comparison import compare
-from judge_pipeline.analysis.summary import summarise
-from judge_pipeline.datasets.rows import Kind
-from judge_pipeline.judges.spec import MOCK_LABEL
-from judge_pipeline.reports.comparison_section import comparison_section
-from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
-from judge_pipeline.reports.summary_section import summary_section
-from judge_pipeline.reports.trust_sections import agreement_section, audit_section
-from judge_pipeline.reports.wording import dollars
+from judge_pipeline.analysis.audit.between_runs import agreement
+from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.summary.summary import summarise
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.reports.sections.comparison import comparison_section
+from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
+from judge_pipeline.reports.sections.summary import summary_section
+from judge_pipeline.reports.sections.trust import agreement_section, audit_section
+from judge_pipeline.reports.sections.wording import dollars
+from judge_pipeline.scorers.spec import MOCK_LABEL
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.reports.scenarios import audited, example, hidden_fall, marked_up_report
 from judge_pipeline_tests.support.factories import make_judged, make_run

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from judge_pipeline.reports.blocks import Facts, Section, Table, Text, Tone
+from judge_pipeline.reports.sections.blocks import Facts, Section, Table, Text, Tone
 from judge_pipeline.reports.terminal import plain, show
 
 

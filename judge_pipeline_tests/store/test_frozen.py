@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from judge_pipeline.batch.checkpoint import Checkpoint
-from judge_pipeline.judges.spec import JudgeSpec
+from judge_pipeline.engine.checkpoint import Checkpoint
+from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.store import tables
 from judge_pipeline.store.store import Store
 from judge_pipeline_tests.support.commands import llm_judge

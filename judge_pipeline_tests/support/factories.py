@@ -6,10 +6,10 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.datasets.rows import Kind
-from judge_pipeline.judges.criteria import resolve_criteria
-from judge_pipeline.judges.scoring import winner
-from judge_pipeline.judges.spec import JudgeSpec
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.scorers.criteria import resolve_criteria
+from judge_pipeline.scorers.overall import winner
+from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import JudgedRun, Run, Status
 

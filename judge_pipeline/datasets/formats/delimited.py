@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import IO
 
-from judge_pipeline.datasets.formats.source import MAX_VALUE, Record, Source, Unreadable
+from judge_pipeline.datasets.formats.data_file import MAX_VALUE, DataFile, Record, Unreadable
 from judge_pipeline.datasets.formats.table import HEADER_WITHIN, find_header, table_records
 
 SEPARATORS = ",;\t|"
 PREVIEW = 1 << 17
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: DataFile) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_VALUE))
     with source.text(newline="") as stream:
         preview = stream.read(PREVIEW)

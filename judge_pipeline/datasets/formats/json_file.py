@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, Any
 
-from judge_pipeline.datasets.formats.source import MAX_VALUE, Record, Source, Unreadable
+from judge_pipeline.datasets.formats.data_file import MAX_VALUE, DataFile, Record, Unreadable
 from judge_pipeline.datasets.formats.tree import Malformed, tree_records
 from judge_pipeline.datasets.text import Bare
 
@@ -22,7 +22,7 @@ _CONTENT = re.compile(r"[^ \t\r\n\ufeff]")
 _NEXT_DOCUMENT = re.compile(r"\n(?=[^\s\]}])")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: DataFile) -> Iterator[Record]:
     with source.text() as stream:
         yield from tree_records(lambda: JsonCursor(stream))
 

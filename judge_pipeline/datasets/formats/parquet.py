@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from judge_pipeline.datasets.formats.source import Record, Source, Unreadable
+from judge_pipeline.datasets.formats.data_file import DataFile, Record, Unreadable
 
 BATCH_ROWS = 256
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: DataFile) -> Iterator[Record]:
     with source.binary() as stream:
         try:
             table = pq.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False)

@@ -10,7 +10,7 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from judge_pipeline.datasets.formats.source import Record, Source, Unreadable
+from judge_pipeline.datasets.formats.data_file import DataFile, Record, Unreadable
 from judge_pipeline.datasets.formats.table import HEADER_WITHIN, find_header, table_records
 from judge_pipeline.datasets.names import names_a_task
 
@@ -20,7 +20,7 @@ _CELL = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Za-z]{1,7})(\d{1,10})["'
 _SHARED = re.compile(rb"""\bt=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,10})<""")
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: DataFile) -> Iterator[Record]:
     with source.binary() as stream:
         try:
             _check_size(stream, min(source.max_bytes, MAX_UNPACKED))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from judge_pipeline.datasets.formats.source import Record, Unreadable
+from judge_pipeline.datasets.formats.data_file import Record, Unreadable
 from judge_pipeline.datasets.names import role_of
 
 HEADER_WITHIN = 50

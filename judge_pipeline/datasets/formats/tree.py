@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
-from judge_pipeline.datasets.formats.source import Record, Unreadable
+from judge_pipeline.datasets.formats.data_file import Record, Unreadable
 from judge_pipeline.datasets.names import listed, names_a_task, role_of
 from judge_pipeline.datasets.text import MAX_DEPTH
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 import yaml
 
-from judge_pipeline.datasets.formats.source import MAX_VALUE, Record, Source, Unreadable
+from judge_pipeline.datasets.formats.data_file import MAX_VALUE, DataFile, Record, Unreadable
 from judge_pipeline.datasets.formats.tree import Malformed, tree_records
 from judge_pipeline.datasets.text import MAX_DEPTH, Bare
 
@@ -18,7 +18,7 @@ _BARE = re.compile(r"true|false|-?(0|[1-9]\d*)(\.\d+)?([eE][-+]?\d+)?")
 _FRAMING = (yaml.StreamStartEvent, yaml.DocumentStartEvent, yaml.DocumentEndEvent)
 
 
-def read(source: Source) -> Iterator[Record]:
+def read(source: DataFile) -> Iterator[Record]:
     with source.text() as stream:
         yield from tree_records(lambda: YamlCursor(stream))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from judge_pipeline.datasets.rows import Kind
+from judge_pipeline.datasets.cases import Kind
 
 
 @dataclass(frozen=True)

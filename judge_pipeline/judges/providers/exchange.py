@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from judge_pipeline.datasets.rows import Row
+from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 
 OLLAMA_DEFAULT_CONTEXT = 4096
@@ -15,7 +15,7 @@ class Request:
     rubric: str
     material: str
     max_tokens: int
-    row: Row
+    row: Case
     """As shown in `material`. Only the mock reads it."""
 
     @property

@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from judge_pipeline.datasets.rows import Kind
-from judge_pipeline.judges.criteria import Criterion
-from judge_pipeline.judges.prompt import CLAIMS, score_fields
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request
+from judge_pipeline.scorers.criteria import Criterion
+from judge_pipeline.scorers.scale.prompt import CLAIMS, score_fields
 
 PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 FILLER = frozenset(

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from judge_pipeline.datasets.rows import Kind
-from judge_pipeline.reports.blocks import Plot
-from judge_pipeline.reports.wording import counted
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.reports.sections.blocks import Plot
+from judge_pipeline.reports.sections.wording import counted
 from judge_pipeline.store.records import JudgedRun, Run
 
 BINS = 10

@@ -8,16 +8,16 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from judge_pipeline.analysis.findings import Comparison, Verdict
-from judge_pipeline.reports import wording
-from judge_pipeline.reports.blocks import Listing, Mark, Plot, Section, Tone, and_more, as_text
+from judge_pipeline.analysis.comparison.records import Comparison, Conclusion
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.html import charts
 from judge_pipeline.reports.html.rows import moved_table, scored_table
-from judge_pipeline.reports.setup_sections import reproducibility_section, run_section
-from judge_pipeline.reports.summary_section import summary_section
+from judge_pipeline.reports.sections import wording
+from judge_pipeline.reports.sections.blocks import Listing, Mark, Plot, Section, Tone, and_more, as_text
+from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
+from judge_pipeline.reports.sections.summary import summary_section
+from judge_pipeline.reports.sections.trust import audit_section
 from judge_pipeline.reports.terminal import plain
-from judge_pipeline.reports.trust_sections import audit_section
 from judge_pipeline.store.store import Store
 
 PACKAGE = "judge_pipeline.reports.html"
@@ -30,7 +30,7 @@ def report_html(report: Report, store: Store, baseline_store: Store | None, incl
     baseline = (baseline_store or store).frames.judged(report.baseline, "scores") if report.baseline else None
     style, script = ((files(PACKAGE) / name).read_text("utf-8") for name in ("page.css", "page.js"))
     comparison = report.comparison_section()
-    latest = replace(run, regressed=found.verdict is Verdict.REGRESSION) if found else run
+    latest = replace(run, regressed=found.verdict is Conclusion.REGRESSION) if found else run
     return _template().render(
         report=report,
         whole=found and _whole(found),
@@ -68,8 +68,8 @@ def _whole(found: Comparison) -> Plot | None:
     """Red or green only if the mean itself earned the verdict, which a slice alone can also decide."""
     if found.change is None:
         return None
-    fell = found.verdict is Verdict.REGRESSION and found.ci and found.ci[1] < 0
-    tone = Tone.BAD if fell else Tone.GOOD if found.verdict is Verdict.IMPROVEMENT else Tone.PLAIN
+    fell = found.verdict is Conclusion.REGRESSION and found.ci and found.ci[1] < 0
+    tone = Tone.BAD if fell else Tone.GOOD if found.verdict is Conclusion.IMPROVEMENT else Tone.PLAIN
     return Plot([Mark(found.change, found.ci, tone if found.comparable else Tone.PLAIN)], origin=0)
 
 

@@ -7,10 +7,10 @@ import orjson
 import pandas as pd
 from markupsafe import Markup
 
-from judge_pipeline.analysis.findings import Comparison
-from judge_pipeline.reports.blocks import Pairs
-from judge_pipeline.reports.reasons import load_reasons, lowest_first, most_moved, moved_reasons
-from judge_pipeline.reports.wording import clipped
+from judge_pipeline.analysis.comparison.records import Comparison
+from judge_pipeline.reports.sections.blocks import Pairs
+from judge_pipeline.reports.sections.reasons import load_reasons, lowest_first, most_moved, moved_reasons
+from judge_pipeline.reports.sections.wording import clipped
 from judge_pipeline.store.records import JudgedRun
 from judge_pipeline.store.store import Store
 

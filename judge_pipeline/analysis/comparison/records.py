@@ -1,0 +1,109 @@
+"""What a comparison found, as reports and the gate read it."""
+
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any
+
+import pandas as pd
+
+MOVED_IN_JSON = 10
+
+
+class Conclusion(StrEnum):
+    REGRESSION = "regression"
+    IMPROVEMENT = "improvement"
+    NO_SIGNIFICANT_CHANGE = "no_significant_change"
+    INSUFFICIENT_DATA = "insufficient_data"
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One model, criterion or category. Means are on 0 to 1 whatever the criterion's own scale."""
+
+    dimension: str
+    name: str
+    pairs: int
+    baseline_mean: float | None
+    candidate_mean: float | None
+    change: float | None
+    ci: tuple[float, float] | None
+    """95%, for this slice alone. The verdict rests on the stricter `adjusted_p`."""
+    adjusted_p: float | None
+    verdict: Conclusion
+
+    @property
+    def label(self) -> str:
+        return f"{self.dimension} '{self.name}'"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The statistical part of a comparison, which differs after an early stop."""
+
+    verdict: Conclusion
+    reason: str
+    overall: Slice
+    ci: tuple[float, float] | None
+    confidence: float
+    method: str
+    slices: tuple[Slice, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The measure is the overall score; in pairwise runs, the subject's score minus its opponent's."""
+
+    baseline_id: str
+    candidate_id: str
+    verdict: Conclusion
+    """`regression` also when only a slice regressed."""
+    reason: str
+    """One sentence that explains the verdict."""
+    pairs: int
+    """Rows that have a score in both runs."""
+    tasks: int
+    """Independent pairs: those that share a task count once."""
+    baseline_mean: float | None
+    candidate_mean: float | None
+    change: float | None
+    ci: tuple[float, float] | None
+    confidence: float
+    """The level of `ci`: 0.95, or 0.99 after an early stop."""
+    method: str
+    """`bootstrap`, `normal approximation`, `early stopping`, or `none` where there is no interval."""
+    comparable: bool
+    differences: tuple[str, ...]
+    """How the judging differed, such as `model (gpt-4o -> gpt-5)`."""
+    subject: str | None
+    """In pairwise runs, such as `side B (system-beta)`."""
+    expected: int
+    """The baseline's rows that should have paired."""
+    coverage: float
+    regressed: int
+    improved: int
+    edited: int
+    """Paired rows whose task changed."""
+    added: int
+    removed: int
+    failed: int
+    """Rows in both runs that lack a score in either, other than the pending."""
+    pending: int
+    """Rows in both runs that either has yet to judge."""
+    slices: tuple[Slice, ...]
+    """Regressions first, then by change."""
+    notes: tuple[str, ...]
+    moved: pd.DataFrame = field(repr=False)
+    """Every pair whose measure changed, worst first: `id`, `model`, `category`, `baseline_position`,
+    `candidate_position`, `before`, `after`, `change`."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain values only, and of the rows only those that moved most in each direction."""
+        worse, better = self.moved[self.moved["change"] < 0], self.moved[self.moved["change"] > 0]
+        most = pd.concat([worse.head(MOVED_IN_JSON), better.tail(MOVED_IN_JSON)])
+        document = _plain({each.name: getattr(self, each.name) for each in fields(self)})
+        return document | {"slices": [_plain(vars(each)) for each in self.slices], "moved": most.to_dict("records")}
+
+
+def _plain(values: dict[str, Any]) -> dict[str, Any]:
+    lists = {name: list(value) for name, value in values.items() if isinstance(value, tuple)}
+    return values | lists | {"verdict": values["verdict"].value}

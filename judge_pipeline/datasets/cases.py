@@ -1,0 +1,33 @@
+"""What one row of a dataset is, whatever file it came from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+
+class Kind(StrEnum):
+    PAIRWISE = "pairwise"
+    POINTWISE = "pointwise"
+    REFERENCE = "reference"
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        """The suffix of each output's columns, as in `model_a` or plain `model`."""
+        return ("_a", "_b") if self is Kind.PAIRWISE else ("",)
+
+
+@dataclass(slots=True)
+class Case:
+    """One row of a dataset, with its text. It lives in memory only."""
+
+    position: int
+    id: str
+    task: str
+    outputs: tuple[str, ...]
+    references: tuple[str, ...]
+    context: str
+    content_hash: str
+    """128 bits, in hex, over all that the judge sees: task, context, outputs and references."""
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    """The whole row as it was read, so that a scorer can use any column."""

@@ -1,0 +1,142 @@
+"""From settings to a run, with every check that can be made before the first paid call."""
+
+import hashlib
+import re
+import secrets
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from judge_pipeline.analysis.audit.label_file import read_labels
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.samples import SAMPLES
+from judge_pipeline.datasets.scan import Dataset, scan_dataset
+from judge_pipeline.datasets.text import storable
+from judge_pipeline.engine import provenance
+from judge_pipeline.engine.budget import price_of
+from judge_pipeline.engine.checkpoint import Checkpoint
+from judge_pipeline.engine.stores import UNNAMED, Stores
+from judge_pipeline.errors import UserError
+from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable
+from judge_pipeline.judges.selection import choose_judge, choose_model, open_provider
+from judge_pipeline.scorers.spec import JudgeSpec
+from judge_pipeline.settings import PATHS, Settings
+from judge_pipeline.store.records import Run, Status
+
+
+@dataclass(frozen=True)
+class Launch:
+    run: Run
+    dataset: Dataset
+    baseline: Run | None
+    """The one that was asked for."""
+
+
+def prepare(settings: Settings, stores: Stores) -> Launch:
+    """Work out which run the settings mean, and store nothing. Invalid rows are left for the caller to report."""
+    settings = _locate_files(settings)
+    choose_model(settings)
+    _check_outputs(settings)
+    _check_gate(settings)
+    dataset = scan_dataset(settings.input or "", settings)
+    judge = choose_judge(settings, dataset.kind)
+    price_of(open_provider(judge, dataset.kind, settings), settings)
+    if settings.labels:
+        read_labels(settings, dataset.kind, settings.encoding)
+    if settings.output and not dataset.errors:
+        Checkpoint(settings.output).outcomes(judge, dataset.manifest["content_hash"])
+    name = storable(settings.run_name or PurePosixPath(dataset.path).stem + "-sample" * bool(settings.sample))
+    run = Run(
+        id=_run_id(settings, name, dataset, judge),
+        experiment=settings.experiment,
+        name=name,
+        status=Status.RUNNING,
+        created_at=datetime.now(UTC),
+        kind=dataset.kind,
+        fingerprint=dataset.fingerprint,
+        columns=dataset.columns,
+        rows=len(dataset.manifest),
+        settings=settings,
+        judge=judge,
+        versions=provenance.versions(),
+        git_commit=provenance.git_commit(),
+    )
+    run = _afresh(run, stores) if settings.no_reuse else run
+    if baseline := _find_baseline(run, stores):
+        run = replace(run, settings=settings.model_copy(update={"baseline": baseline.id}))
+    return Launch(run, dataset, baseline)
+
+
+def register(launch: Launch, stores: Stores) -> Run:
+    return stores.of(launch.run.experiment, create=True).runs.launch(launch.run)
+
+
+def _locate_files(settings: Settings) -> Settings:
+    """Absolute paths, since the run may be resumed from anywhere. A sample brings its own criteria."""
+    if not settings.input:
+        raise UserError("There is nothing to judge. Name a dataset file as `input`, or with --input.")
+    changes: dict[str, Any] = {name: getattr(settings, name) for name in PATHS if getattr(settings, name)}
+    if (sample := SAMPLES.get(settings.input)) and not Path(settings.input).is_file():
+        changes["input"] = sample.path
+    changes = {
+        name: path if "://" in path else str(Path(path).expanduser().absolute()) for name, path in changes.items()
+    }
+    if sample and changes["input"] == sample.path and not settings.criteria:
+        changes["criteria"] = Settings.parse({"criteria": list(sample.criteria)}).criteria
+    return settings.model_copy(update=changes)
+
+
+def _check_outputs(settings: Settings) -> None:
+    taken = [settings.input, settings.labels]
+    for path, suffixes in (
+        (settings.output, RESULT_SUFFIXES),
+        (settings.report, REPORT_SUFFIXES),
+        (settings.junit, ()),
+    ):
+        if path:
+            check_apart(path, *taken)
+            check_writable(path, suffixes)
+            taken.append(path)
+    if settings.output and not (settings.resume or settings.dry_run):
+        checkpoint = Checkpoint(settings.output).path
+        if checkpoint.exists():
+            raise UserError(
+                f"{checkpoint} holds an unfinished run. Add --resume to go on with it, or delete it to start again."
+            )
+
+
+def _check_gate(settings: Settings) -> None:
+    if settings.early_stop and not settings.baseline:
+        raise UserError("--early-stop needs a run to compare with. Add --baseline RUN.")
+    if settings.fail_on_regression and not (settings.baseline or settings.experiment):
+        raise UserError("fail_on_regression needs a run to compare with. Set `experiment` or `baseline`.")
+
+
+def _run_id(settings: Settings, name: str, dataset: Dataset, judge: JudgeSpec) -> str:
+    reading = ("id" in dataset.columns, settings.sampling, bool(dataset.errors))
+    identity = (settings.experiment, name, dataset.fingerprint, reading, judge.digest)
+    words = (re.sub(r"[^A-Za-z0-9_]+", "-", word)[:32].strip("-") for word in (settings.experiment or UNNAMED, name))
+    return "-".join([*filter(None, words), hashlib.sha256(ascii(identity).encode()).hexdigest()[:10]])
+
+
+def _afresh(run: Run, stores: Stores) -> Run:
+    """A new id, unless an unfinished run that was itself judged afresh is being resumed."""
+    prefix = run.id[:-10] + hashlib.sha256(run.id.encode()).hexdigest()[:10]
+    if run.settings.resume:
+        earlier = stores.of(run.experiment).runs.starting_with(prefix)
+        if earlier and earlier[-1].status is not Status.COMPLETE:
+            return replace(run, id=earlier[-1].id)
+    return replace(run, id=f"{prefix}-{secrets.token_hex(3)}")
+
+
+def _find_baseline(run: Run, stores: Stores) -> Run | None:
+    """Names such as `pinned` are settled now, so that the run is not compared with something launched later."""
+    if not run.settings.baseline:
+        return None
+    baseline = stores.main().runs.find_baseline(run.settings.baseline, run.experiment, other_than=run.id)
+    if (baseline.kind is Kind.PAIRWISE) != (run.kind is Kind.PAIRWISE):
+        raise UserError(f"The baseline {baseline.id} is {baseline.kind}, and this dataset {run.kind}. Choose another.")
+    if baseline.status is Status.STOPPED_EARLY or (baseline.id == run.id and baseline.status is not Status.COMPLETE):
+        raise UserError(f"The baseline {baseline.id} is not finished. Resume it to the end, or choose another.")
+    return baseline

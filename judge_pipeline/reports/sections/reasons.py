@@ -1,0 +1,124 @@
+"""Why single rows scored as they did: the judge's explanations and, on request, the text that it graded."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from judge_pipeline.analysis.comparison.records import Comparison
+from judge_pipeline.datasets.cases import Case
+from judge_pipeline.datasets.stream import read_cases
+from judge_pipeline.errors import UserError
+from judge_pipeline.reports.sections.blocks import Item, Listing, Pairs, Section, Text, Tone
+from judge_pipeline.reports.sections.wording import counted, excerpt, number, row_name
+from judge_pipeline.store.records import JudgedRun, Run
+from judge_pipeline.store.store import Store
+
+LISTED = 5
+
+
+@dataclass(frozen=True)
+class Reasons:
+    by_position: dict[int, Pairs]
+    notes: tuple[str, ...] = ()
+    """Why text that was asked for is missing."""
+
+
+@dataclass(frozen=True)
+class MovedReasons:
+    baseline: Reasons
+    candidate: Reasons
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.baseline.notes + self.candidate.notes
+
+    def of(self, moved: Mapping[Hashable, Any]) -> tuple[Pairs, Pairs]:
+        """Before and after, for a row of `Comparison.moved`."""
+        before = self.baseline.by_position.get(moved["baseline_position"], ())
+        return before, self.candidate.by_position.get(moved["candidate_position"], ())
+
+
+def most_moved(comparison: Comparison, count: int = LISTED) -> pd.DataFrame:
+    """So many rows that fell most, and then so many that rose most."""
+    moved = comparison.moved
+    better = moved[moved["change"] > 0].sort_values("change", ascending=False, kind="stable", key=lambda c: c.round(9))
+    return pd.concat([moved[moved["change"] < 0].head(count), better.head(count)])
+
+
+def moved_reasons(
+    comparison: Comparison,
+    store: Store,
+    baseline_store: Store | None = None,
+    include_text: bool = False,
+    count: int = LISTED,
+) -> MovedReasons:
+    """For `most_moved`. The baseline is in `store` too, unless it has its own."""
+    rows, old = most_moved(comparison, count), baseline_store or store
+    return MovedReasons(
+        load_reasons(old.runs.find(comparison.baseline_id), old, rows["baseline_position"].tolist(), include_text),
+        load_reasons(
+            store.runs.find(comparison.candidate_id), store, rows["candidate_position"].tolist(), include_text
+        ),
+    )
+
+
+def lowest_first(judged: JudgedRun) -> pd.DataFrame:
+    """The judged rows. A pair ranks by its weaker output."""
+    rows = judged.rows[judged.rows["ok"]]
+    lowest = rows[[f"overall_score{side}" for side in judged.run.kind.sides]].to_numpy().min(axis=1)
+    return rows.take(lowest.argsort(kind="stable"))
+
+
+def worst_rows_section(judged: JudgedRun, store: Store, include_text: bool = False) -> Section:
+    run, rows = judged.run, lowest_first(judged).head(LISTED)
+    reasons = load_reasons(run, store, rows["position"].tolist(), include_text)
+    items = []
+    for row in rows.to_dict("records"):
+        name = row_name(row["id"], *(row[f"model{side}"] for side in run.kind.sides))
+        scores = " vs ".join(number(row[f"overall_score{side}"]) for side in run.kind.sides)
+        details = [(label, excerpt(text)) for label, text in reasons.by_position.get(row["position"], ())]
+        items.append(Item(f"{name}: {scores}", details))
+    opening = Text(f"As scored by {run.judge.label}." if items else "No row has been judged.", Tone.QUIET)
+    return Section("Lowest scores", [opening, Listing(items), *(Text(note, Tone.WARNING) for note in reasons.notes)])
+
+
+def load_reasons(run: Run, store: Store, positions: Sequence[int], include_text: bool = False) -> Reasons:
+    if not positions:
+        return Reasons({})
+    texts, notes = _texts(run, store, set(positions)) if include_text else ({}, ())
+    found: dict[int, Pairs] = {}
+    sides = run.kind.sides
+    for row in store.frames.judged(run, "explanations", positions).rows.to_dict("records"):
+        pairs = list(texts.get(row["position"], ()))
+        for criterion in run.judge.criteria if row["ok"] else ():
+            scores = " vs ".join(f"{row[f'{criterion.key}_score{side}']:.3g}/{criterion.high}" for side in sides)
+            pairs.append((f"{criterion.name} {scores}", row[f"{criterion.key}_explanation"]))
+        found[row["position"]] = pairs + [("unsupported", claim) for claim in row.get("unsupported_claims", ())]
+    return Reasons(found, notes)
+
+
+def _texts(run: Run, store: Store, positions: set[int]) -> tuple[dict[int, Pairs], tuple[str, ...]]:
+    """Rows are found by their hash, so text that was not judged is never shown, and rows may have moved."""
+    stored = store.frames.progress(run.id)
+    stored = stored[stored["position"].isin(positions)]
+    hashes = dict(zip(stored["position"].tolist(), stored["content_hash"].tolist(), strict=True))
+    wanted, found, why = set(hashes.values()), {}, "has changed since"
+    try:
+        for row in read_cases(run.settings.input or "", run.settings):
+            if row.content_hash in wanted:
+                found[row.content_hash] = _text_of(row)
+                if len(found) == len(wanted):
+                    break
+    except UserError:
+        why = "cannot be read"
+    texts = {position: found[digest] for position, digest in hashes.items() if digest in found}
+    missing = len(positions) - len(texts)
+    note = f"The text of {counted(missing, 'row')} of {run.id} is left out, since its dataset file {why}."
+    return texts, (note,) if missing else ()
+
+
+def _text_of(row: Case) -> Pairs:
+    names = ("output A", "output B") if len(row.outputs) == 2 else ("output",)
+    return [("task", row.task), *zip(names, row.outputs, strict=True)]

@@ -1,0 +1,146 @@
+"""A run's results: what was judged and spent, how each model did, what failed, and signs of bias."""
+
+from judge_pipeline.analysis.stats.intervals import Estimate
+from judge_pipeline.analysis.summary.bias import Bias
+from judge_pipeline.analysis.summary.leaderboard import AVERAGE_RATING, Leaderboard
+from judge_pipeline.analysis.summary.summary import FailureGroup, ModelSummary, Summary
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.reports.sections.blocks import Cell, Facts, Item, Listing, Mark, Plot, Section, Table, Text, Tone
+from judge_pipeline.reports.sections.wording import (
+    SCORE,
+    SHARE,
+    TABLE_ROWS,
+    counted,
+    dollars,
+    estimate,
+    estimate_cell,
+    excerpt,
+    interval,
+    number,
+    tally,
+)
+from judge_pipeline.store.records import Run
+
+
+def summary_section(run: Run, summary: Summary) -> Section:
+    unjudged = tally({"failed": summary.failed, "skipped": summary.skipped, "not yet judged": summary.pending})
+    rows = f"{summary.ok:,} of {summary.rows:,} judged" + (f" ({unjudged})" if unjudged else "")
+    tokens = f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
+    winners = ", ".join(f"{name} {count:,}" for name, count in (summary.winners or {}).items())
+    unsupported = f"{summary.unsupported_rows or 0:,} of {summary.ok:,}" if summary.token_f1 else None
+    facts = Facts(
+        [
+            ("judge", run.judge.label),
+            ("rows", Text(f"{rows}; {summary.reused:,} reused", Tone.WARNING if unjudged else Tone.PLAIN)),
+            ("calls", f"{summary.calls:,}; tokens: {tokens}; cost: {dollars(summary.cost)}"),
+            ("winners", winners),
+            ("mean token F1", estimate(summary.token_f1)),
+            ("exact match", estimate(summary.exact_match, SHARE)),
+            ("rows with unsupported claims", unsupported),
+        ]
+    )
+    return Section(
+        f"Results of {run.id}",
+        [
+            facts,
+            _models(summary) if summary.models else None,
+            _criteria(run, summary) if summary.ok and len(run.judge.criteria) > 1 else None,
+            _overlap(summary) if summary.token_f1 and len(summary.models) > 1 else None,
+            _leaderboard(summary.leaderboard) if summary.leaderboard else None,
+            _bias(summary.bias) if summary.bias else None,
+            _failures(summary.failures) if summary.failures else None,
+        ],
+    )
+
+
+def _mark(found: Estimate | None) -> Mark | None:
+    return Mark(found.value, found.ci) if found else None
+
+
+def _models(summary: Summary) -> Table:
+    pairwise = summary.kind is Kind.PAIRWISE
+    form = SHARE if pairwise else SCORE
+
+    def row(name: str, model: ModelSummary) -> list[str]:
+        best = model.headline
+        cells = [name, f"{model.scored:,}/{model.total:,}", number(best.value if best else None, form)]
+        cells.append(interval(best.ci if best else None, form))
+        if pairwise:
+            cells += [f"{model.wins:,}/{model.ties:,}/{model.losses:,}", estimate_cell(model.mean_score)]
+        return cells
+
+    columns = ["win rate", "95% CI", "won/tied/lost", "mean score"] if pairwise else ["mean score", "95% CI"]
+    plot = Plot([_mark(model.headline) for model in summary.models.values()], (0, 1), 0.5 if pairwise else None)
+    return Table(["model", "scored", *columns], [row(*each) for each in summary.models.items()], TABLE_ROWS, plot)
+
+
+def _criteria(run: Run, summary: Summary) -> Section:
+    rows, marks = [], []
+    for name, model in summary.models.items():
+        for criterion in run.judge.criteria:
+            if found := model.criteria.get(criterion.name):
+                own, scale = found.rescaled(criterion.low, criterion.high), f"{criterion.low} to {criterion.high}"
+                rows.append([name, criterion.name, scale, number(own.value, "z.2f"), interval(own.ci, "z.2f")])
+                marks.append(_mark(found))
+    table = Table(["model", "criterion", "scale", "mean", "95% CI"], rows, TABLE_ROWS, Plot(marks, (0, 1)))
+    return Section("By criterion", [table])
+
+
+def _overlap(summary: Summary) -> Section:
+    rows = [
+        [name, estimate_cell(model.token_f1), estimate_cell(model.exact_match, SHARE), f"{model.unsupported_rows:,}"]
+        for name, model in summary.models.items()
+    ]
+    columns = ["model", "token F1", "exact match", "unsupported rows"]
+    return Section("Against the references", [Table(columns, rows, TABLE_ROWS)])
+
+
+def _leaderboard(board: Leaderboard) -> Section:
+    apart, rows = board.groups > 1, []
+    for each in board.ratings:
+        remarks = {f"group {each.group}": apart, "unbeaten": each.unbeaten, "winless": each.winless}
+        figures = [str(each.rank), f"{each.rating:.0f}", interval(each.ci, ".0f"), f"{each.games:,}"]
+        rows.append([each.model, *figures, ", ".join(remark for remark, holds in remarks.items() if holds)])
+    columns = ["model", "rank", "rating", "95% CI", "games", "note"][: 6 if any(row[-1] for row in rows) else 5]
+    plot = Plot([Mark(each.rating, each.ci) for each in board.ratings], origin=AVERAGE_RATING)
+    notes = {
+        "No games link the groups, so ratings compare only within a group.": apart,
+        "An unbeaten model may be far stronger than its rating.": any(each.unbeaten for each in board.ratings),
+        "A winless model may be far weaker than its rating.": any(each.winless for each in board.ratings),
+    }
+    return Section(
+        "Leaderboard",
+        [
+            Text("Bradley-Terry ratings allow for the opponents met. A lead of 400 is odds of 10 to 1.", Tone.QUIET),
+            Table(columns, [row[: len(columns)] for row in rows], TABLE_ROWS, plot),
+            *(Text(note, Tone.WARNING) for note, holds in notes.items() if holds),
+        ],
+    )
+
+
+def _bias(bias: Bias) -> Section | None:
+    survives = estimate(bias.order_consistency, SHARE)
+    kin = ", ".join(bias.shared_family)
+    items: list[tuple[str, Cell | None]] = [
+        ("same verdict in both orders", survives and f"{survives}; order-dependent: {bias.order_dependent:,}"),
+        ("first position wins", estimate(bias.first_position_wins, SHARE)),
+        ("longer output wins", estimate(bias.longer_wins, SHARE)),
+        ("same model family as the judge", kin and Text(f"{kin} (judges tend to favour their own)", Tone.WARNING)),
+    ]
+    caveat = Text("A always came first, so its merit is in that figure. --mitigate-bias tells them apart.", Tone.QUIET)
+    one_order = bias.first_position_wins and not bias.both_orders
+    return Section("Judge bias", [Facts(items), caveat if one_order else None]) if Facts(items).given else None
+
+
+def _failures(groups: tuple[FailureGroup, ...]) -> Section:
+    items = [
+        Item(
+            Text(f"{group.cause}: {counted(group.count, 'row')}", Tone.BAD),
+            [
+                ("ids", ", ".join(group.ids) + (", ..." if group.count > len(group.ids) else "")),
+                ("first error", excerpt(group.example)),
+            ],
+        )
+        for group in groups
+    ]
+    return Section("Failures", [Listing(items)])

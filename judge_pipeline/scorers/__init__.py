@@ -1,0 +1,1 @@
+"""What gives a case its scores: a question to the judge, or plain code."""
