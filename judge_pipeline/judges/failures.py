@@ -11,6 +11,7 @@ class Cause(StrEnum):
     REFUSED = "refused"
     CONTEXT = "context_exceeded"
     REJECTED = "request_rejected"
+    TOO_LARGE = "reply_too_large"
     # These are retried.
     RATE_LIMITED = "rate_limited"
     PROVIDER_ERROR = "provider_error"
@@ -30,11 +31,21 @@ class Cause(StrEnum):
 class JudgeFailure(Exception):
     """A request or a row failed. The text is safe to store and print: it holds no key and no graded text."""
 
-    def __init__(self, cause: Cause, message: str, *, retry_after: float | None = None, parameter: str = "") -> None:
+    def __init__(
+        self,
+        cause: Cause,
+        message: str,
+        *,
+        retry_after: float | None = None,
+        parameter: str = "",
+        maybe_billed: bool = False,
+    ) -> None:
         super().__init__(message)
         self.cause = cause
         self.retry_after = retry_after
         self.parameter = parameter
+        self.maybe_billed = maybe_billed
+        """The provider may have charged for the request, though no usable bill came back."""
 
 
 def stopped() -> JudgeFailure:

@@ -34,6 +34,7 @@ class Reply:
     model: str
     input_tokens: int | None
     output_tokens: int | None
+    """Reasoning included. None is unknown, not free."""
     cut_short: bool = False
     failure: JudgeFailure | None = None
     """Why a reply that was paid for cannot be used."""
@@ -69,10 +70,13 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
         message, finish, usage = choice["message"], choice.get("finish_reason"), body.get("usage") or {}
         content = message.get("content") or ""
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-        prompt_tokens, reply_tokens = (_count(usage.get(name)) for name in ("prompt_tokens", "completion_tokens"))
+        prompt_tokens, listed, total = (_count(usage.get(f"{of}_tokens")) for of in ("prompt", "completion", "total"))
+        refusal = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
     except (LookupError, TypeError, AttributeError):
-        raise JudgeFailure(Cause.PROVIDER_ERROR, "The server's answer was not a chat completion.") from None
-    refusal = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
+        raise JudgeFailure(Cause.PROVIDER_ERROR, "The reply was not a chat completion.", maybe_billed=True) from None
+    # Some servers count reasoning, which is billed, only in the total. `cost` covers only what they list.
+    reply_tokens = _count(max(listed or 0, total - prompt_tokens if total and prompt_tokens else 0))
+    cost = cost if prompt_tokens and listed and listed == reply_tokens else None
     failure = None
     if finish == "content_filter" or (refusal and not text):
         failure = JudgeFailure(Cause.REFUSED, "The judge refused this content.")

@@ -1,7 +1,7 @@
 """What an HTTP error means. Status codes mislead, so the error's wording is read first."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, Mapping
 
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.environment import secrets
@@ -9,6 +9,8 @@ from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.providers.limits import retry_after
 
+LARGEST_REPLY = 4_000_000
+"""Bytes, once decompressed."""
 # Gemini says "exceeded your current quota" of per-minute limits too, so that phrase is not here.
 QUOTA = (
     r"insufficient_quota|credit_balance_exhausted|spend_limit|usage_limit_exceeded|credit balance is too low"
@@ -35,6 +37,17 @@ PARAMETERS = {
 }
 
 
+async def read_bounded(chunks: AsyncIterable[bytes]) -> bytes:
+    body = bytearray()
+    async for chunk in chunks:
+        body += chunk
+        if len(body) > LARGEST_REPLY:
+            body.clear()  # the failure's traceback keeps this frame alive
+            text = f"The reply is over the limit of {LARGEST_REPLY / 1e6:g} MB. Check the server, or lower max_tokens."
+            raise JudgeFailure(Cause.TOO_LARGE, text, maybe_billed=True)
+    return bytes(body)
+
+
 def classify(status: int, body: str, headers: Mapping[str, str], request: Request) -> JudgeFailure:
     lowered, material = body[:20_000].lower(), request.material.lower()
 
@@ -44,10 +57,12 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
 
     def failure(cause: Cause, meaning: str, parameter: str = "") -> JudgeFailure:
         text = f"{meaning} (HTTP {status}{_quote(body, request)})."
-        return JudgeFailure(cause, text, retry_after=retry_after(headers, lowered), parameter=parameter)
+        wait = retry_after(headers, lowered)
+        return JudgeFailure(cause, text, retry_after=wait, parameter=parameter, maybe_billed=status < 300)
 
     if status == 401 or says(KEY):
-        return JudgeFailure(Cause.KEY, f"The provider rejected the API key, or got none (HTTP {status}).")
+        text = f"The provider rejected the API key, or got none (HTTP {status})."
+        return JudgeFailure(Cause.KEY, text, maybe_billed=status < 300)
     if status == 402 or says(QUOTA):
         return failure(Cause.QUOTA, "The account is out of credit or quota")
     if status == 413 or says(CONTEXT):

@@ -10,7 +10,7 @@ from yarl import URL
 
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
-from judge_pipeline.judges.providers.http_errors import classify
+from judge_pipeline.judges.providers.http_errors import classify, read_bounded
 
 
 class OpenAICompatible:
@@ -32,13 +32,15 @@ class OpenAICompatible:
         payload = orjson.dumps({"model": self._model, "messages": request.messages, **parameters})
         try:
             async with self._session.post(self._url, data=payload, allow_redirects=False) as response:
-                raw = await response.read()
+                raw = await read_bounded(response.content.iter_any())
         except TimeoutError:
-            raise JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.") from None
+            raise JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.", maybe_billed=True) from None
         except aiohttp.ClientConnectorError as error:
             raise JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(error.os_error).__name__}).") from None
         except aiohttp.ClientError as error:
-            raise JudgeFailure(Cause.PROVIDER_ERROR, f"The connection broke ({type(error).__name__}).") from None
+            text = f"The connection broke ({type(error).__name__})."
+            sent = not isinstance(error, aiohttp.ClientHttpProxyError)
+            raise JudgeFailure(Cause.PROVIDER_ERROR, text, maybe_billed=sent) from None
         body = _json(raw)
         if response.status != 200 or not isinstance(body, dict) or not body.get("choices"):
             raise classify(response.status, raw.decode(errors="replace"), response.headers, request)

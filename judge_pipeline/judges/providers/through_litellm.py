@@ -2,15 +2,19 @@
 
 import asyncio
 import logging
-import socket
-from collections.abc import Iterator
+import zlib
+from collections.abc import AsyncIterator, Iterator
+from contextvars import ContextVar
 from typing import Any
+
+import aiohttp
+import httpx
 
 from judge_pipeline.environment import export_variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
-from judge_pipeline.judges.providers.http_errors import classify
+from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded
 
 # Without these, importing litellm downloads a price map and header config, and loads a stranger's .env.
 export_variables(
@@ -19,12 +23,20 @@ export_variables(
 
 import litellm  # noqa: E402
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER  # noqa: E402
+from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler  # noqa: E402
 
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
 logging.getLogger("LiteLLM").disabled = True  # its records can hold prompts
 
-CONNECT_ERRORS = ("ConnectError", "ClientConnectorError", "ConnectTimeout")
+CONNECT_ERRORS = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, httpx.ConnectError, httpx.ConnectTimeout)
+TAKES_A_CLIENT = (
+    "anthropic", "bedrock", "deepseek", "fireworks_ai", "gemini", "groq", "hosted_vllm", "mistral", "ollama",
+    "ollama_chat", "openrouter", "together_ai", "vertex_ai", "xai",
+)  # fmt: skip
+"""Providers that litellm calls itself. Those that it calls through OpenAI's SDK use `aclient_session` instead."""
+_statuses: ContextVar[list[int]] = ContextVar("statuses")
+"""What the server really answered to this task's request."""
 
 
 class ThroughLiteLLM:
@@ -37,8 +49,12 @@ class ThroughLiteLLM:
             )
         self.price = _listed_price(provider, model)
         self._timeout = timeout
+        self._takes_a_client = provider in TAKES_A_CLIENT
+        self._http: AsyncHTTPHandler | None = None
         self._options: dict[str, Any] = {"model": f"{provider}/{model}", "timeout": timeout, "max_retries": 0}
         if provider in ("ollama", "ollama_chat"):
+            # About a model that it does not list, litellm asks the server: blocking, and with no limit on the reply.
+            litellm.model_cost.setdefault(f"ollama_chat/{model}", {"litellm_provider": "ollama_chat", "mode": "chat"})
             # litellm's `ollama/` hides a cut reply, and Ollama cuts long prompts unless told not to.
             self._options |= {
                 "model": f"ollama_chat/{model}",
@@ -47,6 +63,12 @@ class ThroughLiteLLM:
             }
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
+        if not self._http:
+            self._http = AsyncHTTPHandler(self._timeout, event_hooks={"response": [_bound]})
+            self._http.client.headers["Accept-Encoding"] = "gzip"
+            litellm.aclient_session = self._http.client
+            self._options["client"] = self._http if self._takes_a_client else None
+        _statuses.set([])
         try:
             async with asyncio.timeout(self._timeout):
                 response = await litellm.acompletion(messages=request.messages, **self._options, **parameters)
@@ -63,6 +85,9 @@ class ThroughLiteLLM:
         raise failure  # outside the handler, so that nothing chains to text that may hold the key or the prompt
 
     async def close(self) -> None:
+        if self._http:
+            await self._http.close()  # type: ignore[no-untyped-call]
+            self._http = litellm.aclient_session = None
         await GLOBAL_LOGGING_WORKER.flush()
         await GLOBAL_LOGGING_WORKER.stop()
         await litellm.close_litellm_async_clients()  # type: ignore[attr-defined, no-untyped-call]
@@ -73,16 +98,34 @@ class ThroughLiteLLM:
         # litellm rewrites statuses and bodies. The server's own are in the innermost error that has a response.
         responses = [found for each in chain if hasattr(found := getattr(each, "response", None), "status_code")]
         for each in chain:
-            if isinstance(each, ConnectionRefusedError | socket.gaierror) or type(each).__name__ in CONNECT_ERRORS:
+            if isinstance(each, JudgeFailure):
+                return JudgeFailure(each.cause, str(each), maybe_billed=each.maybe_billed)
+            if isinstance(each, CONNECT_ERRORS):
                 return JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(each).__name__}).")
         if any(isinstance(each, TimeoutError) for each in chain):
-            return JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.")
+            return JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.", maybe_billed=True)
+        if broke := [type(each).__name__ for each in chain if isinstance(each, httpx.TransportError)]:
+            return JudgeFailure(Cause.PROVIDER_ERROR, f"The connection broke ({broke[0]}).", maybe_billed=True)
         real: Any = responses[-1] if responses else None
         if real is not None and real.is_closed and real.text:
             return classify(real.status_code, real.text, real.headers, request)
         headers = getattr(error, "litellm_response_headers", None) or {}
-        status = getattr(error, "status_code", 500)  # 422 is litellm's own word for an error that came with status 200
-        return classify(200 if status == 422 else status, str(error), headers, request)
+        guess = getattr(error, "status_code", 500)  # 422 is litellm's own word for an error that came with status 200
+        return classify((_statuses.get() or [200 if guess == 422 else guess])[-1], str(error), headers, request)
+
+
+async def _bound(response: Any) -> None:
+    """Read and decompress the body in httpx's place, since httpx would do both without limit."""
+
+    async def decompressed(body: bytes) -> AsyncIterator[bytes]:
+        yield zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(body, LARGEST_REPLY + 1)
+
+    _statuses.get([]).append(response.status_code)
+    body = await read_bounded(response.stream)
+    await response.stream.aclose()
+    if response.headers.pop("Content-Encoding", "").lower() in ("gzip", "deflate"):
+        body = await read_bounded(decompressed(body))
+    response.stream = httpx.ByteStream(body)
 
 
 def _chain(error: BaseException | None) -> Iterator[BaseException]:

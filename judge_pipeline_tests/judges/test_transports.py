@@ -1,0 +1,217 @@
+"""What each transport makes of a server's reply: its size, its token counts, and whether a failure may be billed."""
+
+import asyncio
+import gzip
+import json
+import os
+import socket
+import tracemalloc
+
+import pytest
+from aiohttp import web
+
+from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.providers.exchange import Request
+from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY
+from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
+from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_rows
+from judge_pipeline_tests.support.judge_server import completion, error
+
+MAIN = ["openai_compatible", "openai", "anthropic", "gemini", "ollama"]
+OTHERS = ["azure", "deepseek", "fireworks_ai", "groq", "hosted_vllm", "mistral", "openrouter", "together_ai", "xai"]
+MODELS = {"openai": "gpt-4o", "gemini": "gemini-2.5-flash"}
+BOMB = gzip.compress(bytes(60_000_000))
+ANSWERS = {
+    "anthropic": {
+        "model": "m",
+        "content": [{"type": "text", "text": "Hi"}],
+        "stop_reason": "end_turn",
+        "usage": {"input_tokens": 100, "output_tokens": 20},
+    },
+    "gemini": {
+        "candidates": [{"content": {"role": "model", "parts": [{"text": "Hi"}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 100, "candidatesTokenCount": 20, "totalTokenCount": 120},
+    },
+    "ollama": {"message": {"role": "assistant", "content": "Hi"}, "prompt_eval_count": 100, "eval_count": 20},
+}
+
+
+class Row:
+    task, outputs = "Xyzzy", ("Plugh",)
+
+
+@pytest.fixture
+def ask(server, monkeypatch):
+    """One request through a provider. Returns its reply, or its failure."""
+
+    def ask(name, url=server.url, timeout=30):
+        prefix = {"fireworks_ai": "FIREWORKS", "mistral": "MISTRAL_AZURE"}.get(name, name.upper())
+        monkeypatch.setenv(f"{prefix}_API_BASE", url.removesuffix("/v1") if name == "ollama" else url)
+        monkeypatch.setenv(f"{prefix}_API_KEY", "key")
+        if name == "openai_compatible":
+            provider = OpenAICompatible(url, "m", None, timeout)
+        else:
+            provider = ThroughLiteLLM(name, MODELS.get(name, "m"), timeout, 4096)
+
+        async def send():
+            try:
+                return await provider.send(Request("Rubric", "Xyzzy", 100, Row()), {"max_tokens": 100})
+            except JudgeFailure as failure:
+                return failure
+            finally:
+                await provider.close()
+
+        return asyncio.run(send())
+
+    def only_loopback(host, *rest, resolve=socket.getaddrinfo, **named):
+        assert host == "127.0.0.1"
+        return resolve(host, *rest, **named)
+
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
+    for name in [name for name in os.environ if name.lower().endswith(("_proxy", "_base_url"))]:
+        if not name.startswith("JUDGE_"):
+            monkeypatch.delenv(name)
+    return ask
+
+
+def answer(name):
+    return json.dumps(ANSWERS[name]).encode() if name in ANSWERS else completion("Hi").body
+
+
+def sent(body, status=200, encoding="identity"):
+    return web.Response(
+        body=body, status=status, content_type="application/json", headers={"Content-Encoding": encoding}
+    )
+
+
+def endless(status=200):
+    async def chunks():
+        for _ in range(3000):  # 200 MB, so that a transport without a limit fails the test and not the machine
+            yield b" " * 65536
+
+    return web.Response(body=chunks(), status=status, content_type="application/json")
+
+
+def drop(call):
+    call.transport.abort()
+    return ""
+
+
+def break_off(call):
+    call.transport.write(b"HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\n{")
+    call.transport.close()
+    return ""
+
+
+@pytest.mark.parametrize("name", MAIN + OTHERS)
+def test_a_reply_may_fill_the_limit_once_decompressed_and_no_more(server, ask, name):
+    server.script = lambda call: sent(gzip.compress(answer(name).ljust(LARGEST_REPLY), 1), encoding="gzip")
+    reply = ask(name)
+    assert (reply.text, reply.input_tokens, reply.output_tokens) == ("Hi", 100, 20)
+    server.script = lambda call: sent(answer(name).ljust(LARGEST_REPLY + 1))
+    assert ask(name).cause is Cause.TOO_LARGE
+
+
+@pytest.mark.parametrize("name", MAIN)
+@pytest.mark.parametrize(
+    "response", [endless, lambda: endless(500), lambda: sent(BOMB, encoding="gzip")], ids=["reply", "error", "gzip"]
+)
+def test_a_huge_reply_fails_in_bounded_memory(server, ask, name, response):
+    ask(name)  # imports what it needs
+    server.script = lambda call: response()
+    tracemalloc.start()
+    try:
+        failure = ask(name)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (failure.cause, failure.maybe_billed, "4 MB" in str(failure)) == (Cause.TOO_LARGE, True, True)
+    assert peak < 8 * LARGEST_REPLY
+
+
+def test_a_huge_reply_fails_only_its_row_and_is_not_asked_for_again(server):
+    server.script = lambda call: endless() if "Task 1\n" in call.prompt else None
+    llm_judge("batch", "--input", write_rows("rows.jsonl", [7] * 3), "--output", "out.csv", code=3)
+    assert ["4 MB" in row["error"] for row in read_csv("out.csv")] == [False, True, False]
+    assert len(server.calls) == 3
+
+
+@pytest.mark.parametrize("name", MAIN)
+@pytest.mark.parametrize(
+    ("script", "billed"),
+    [
+        (drop, True),
+        (break_off, True),
+        (lambda call: web.Response(text="<html>Log in</html>", content_type="text/html"), True),
+        (lambda call: error(200), True),
+        (lambda call: error(200, code="invalid_api_key"), True),
+        (lambda call: sent(b"not gzip", encoding="gzip"), True),
+        (lambda call: error(400), False),
+        (lambda call: web.Response(status=422), False),
+        (lambda call: error(429), False),
+        (lambda call: error(500), False),
+        (lambda call: error(504), False),
+    ],
+    ids=["dropped", "broken off", "html", "error as 200", "key as 200", "garbled", "400", "422", "429", "500", "504"],
+)
+def test_whether_a_failure_may_have_been_billed(server, ask, name, script, billed):
+    server.script = script
+    assert ask(name).maybe_billed is billed
+
+
+@pytest.mark.parametrize("name", MAIN)
+def test_a_timeout_may_have_been_billed_and_a_refused_connection_was_not(server, ask, name):
+    server.script = lambda call: asyncio.sleep(60)
+    failure = ask(name, timeout=0.1)
+    assert (failure.cause, failure.maybe_billed) == (Cause.TIMEOUT, True)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        failure = ask(name, f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
+    assert (failure.cause, failure.maybe_billed) == (Cause.UNREACHABLE, False)
+
+
+def test_ollama_gets_no_request_but_the_chat(server, ask, monkeypatch):
+    monkeypatch.setitem(MODELS, "ollama", "never-seen:1b")
+    server.script = lambda call: sent(answer("ollama"))
+    assert (ask("ollama").text, len(server.calls)) == ("Hi", 1)
+
+
+@pytest.mark.parametrize("name", MAIN)
+def test_the_proxy_variable_is_obeyed(server, ask, name, monkeypatch):
+    monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
+    server.script = lambda call: sent(answer(name))
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        assert ask(name, f"http://127.0.0.1:{unused.getsockname()[1]}/v1").text == "Hi"
+
+
+@pytest.mark.parametrize("name", ["openai_compatible", "openai"])
+@pytest.mark.parametrize(
+    ("counts", "tokens", "priced"),
+    [
+        ({"completion_tokens": 20, "total_tokens": 120}, 20, True),
+        ({"completion_tokens": 20}, 20, True),
+        ({"completion_tokens": 20, "total_tokens": 5}, 20, True),
+        ({"completion_tokens": 20, "total_tokens": 1020}, 920, False),
+        ({"completion_tokens": 0, "total_tokens": 1020}, 920, False),
+        ({"total_tokens": 1020}, 920, False),
+        ({"completion_tokens": 0, "total_tokens": 100}, None, False),
+        ({"completion_tokens": 0}, None, False),
+        ({}, None, False),
+        ({"prompt_tokens": 0, "completion_tokens": 20, "total_tokens": 120}, 20, False),
+    ],
+)
+def test_reply_tokens_include_reasoning_and_are_never_free(server, ask, name, counts, tokens, priced):
+    body = json.loads(answer(name)) | {"model": "gpt-4o", "usage": {"prompt_tokens": 100} | counts}
+    server.script = lambda call: web.json_response(body)
+    reply = ask(name)
+    assert (reply.output_tokens, reply.cost is not None) == (tokens, priced and name == "openai")
+
+
+@pytest.mark.parametrize(("thoughts", "priced"), [({"thoughtsTokenCount": 900}, True), ({}, False)])
+def test_geminis_thinking_is_counted_once(server, ask, thoughts, priced):
+    usage = ANSWERS["gemini"]["usageMetadata"] | {"totalTokenCount": 1020} | thoughts
+    server.script = lambda call: web.json_response(ANSWERS["gemini"] | {"usageMetadata": usage})
+    reply = ask("gemini")
+    assert (reply.output_tokens, reply.cost is not None) == (920, priced)
