@@ -1,6 +1,7 @@
 """Writing the files that users ask for."""
 
 import contextlib
+import errno
 import os
 import re
 import tempfile
@@ -23,8 +24,11 @@ def without_credentials(path: str) -> str:
     return _CREDENTIALS.sub("", path) if "://" in path else path
 
 
-def check_writable(path: str, suffixes: Collection[str] = ()) -> None:
-    """Refuse now what would otherwise fail after the judge was paid. Missing folders are made."""
+def check_writable(path: str, suffixes: Collection[str] = (), room_for: str = "") -> None:
+    """Refuse now what would otherwise fail after the judge was paid. Missing folders are made.
+
+    `room_for` is the longest ending that the caller adds to the name, for a file of its own beside this one.
+    """
     target = Path(path)
     if "://" in path:
         raise UserError(f"Cannot write {path}: give a local path.")
@@ -35,10 +39,12 @@ def check_writable(path: str, suffixes: Collection[str] = ()) -> None:
             raise UserError(f"Cannot write {path}: it is a folder or a device. Name a file.")
         target.parent.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=target.parent).close()
+    with _explained(path + room_for), contextlib.suppress(FileNotFoundError):
+        os.stat(path + room_for)  # only the file system knows how long a name may be
 
 
 def check_apart(path: str, *needed: str | None) -> None:
-    if any(Path(path).resolve() == Path(other).resolve() for other in needed if other):
+    if any(os.path.realpath(path) == os.path.realpath(other) for other in needed if other):
         raise UserError(f"{path} would be overwritten, and the run needs it. Write to another file.")
 
 
@@ -47,7 +53,7 @@ def atomic_text(path: str) -> Iterator[TextIO]:
     """Readers see the old file or the whole new one, never a part."""
     check_writable(path)
     target = Path(path).resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    partial = target.with_name(f".{os.urandom(6).hex()}.tmp")
     try:
         with _explained(path):
             with partial.open("w", encoding="utf-8", newline="") as file:
@@ -64,4 +70,5 @@ def _explained(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another path.") from None
+        fix = "Choose a shorter name" if error.errno == errno.ENAMETOOLONG else "Choose another path"
+        raise UserError(f"Cannot write {path}: {error.strerror}. {fix}.") from None

@@ -4,12 +4,13 @@ import difflib
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from judge_pipeline.errors import UserError
 
 PATHS = ("input", "output", "report", "junit", "labels")
 """The settings that name a file."""
+LARGEST_NUMBER = 1_000_000_000
 
 
 class Options(BaseModel):
@@ -21,9 +22,19 @@ class Options(BaseModel):
     def parse(cls, values: Mapping[str, Any]) -> Self:
         """Validate what a user typed. A null value means that the setting was left out."""
         try:
-            return cls.model_validate({name: value for name, value in values.items() if value is not None})
+            given = {name: value for name, value in values.items() if value is not None}
+            return cls.model_validate(given, context="typed")
         except ValidationError as error:
             raise UserError("\n".join(cls._explain(problem) for problem in error.errors())) from None
+
+    @field_validator("*")
+    @classmethod
+    def _bound_numbers(cls, value: Any, info: ValidationInfo) -> Any:
+        """Stored runs are spared, so that they always open. So is the seed, which is only hashed."""
+        numbers = [each for each in (value if isinstance(value, tuple) else [value]) if isinstance(each, int | float)]
+        if info.context and info.field_name != "seed" and any(abs(each) > LARGEST_NUMBER for each in numbers):
+            raise ValueError(f"use a number no larger than {LARGEST_NUMBER:,}")
+        return value
 
     @classmethod
     def _explain(cls, problem: Mapping[str, Any]) -> str:

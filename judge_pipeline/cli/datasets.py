@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -38,7 +39,7 @@ def validate(
     try:
         dataset = scan_dataset(path, options)
     except UserError as error:
-        if not Path(path).is_file():
+        if not os.path.isfile(path):
             raise
         unread = dict.fromkeys(("kind", "rows", "fingerprint")) | {
             "columns": {},

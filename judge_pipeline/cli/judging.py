@@ -1,5 +1,6 @@
 """`batch` and `benchmark`."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -30,7 +31,7 @@ def benchmark(
     """Judge a bundled sample, or a file, and print the summary."""
     from judge_pipeline.datasets.samples import SAMPLES
 
-    if name not in SAMPLES and not Path(name).suffix and not Path(name).exists():
+    if name not in SAMPLES and not Path(name).suffix and not os.path.exists(name):
         raise UserError(f"'{name}' is neither a file nor a sample. The samples are {', '.join(SAMPLES)}.")
     _judge(_settings(context, given | {"input": name}, config), context.obj.arguments, as_json)
 

@@ -24,7 +24,7 @@ INNER_TAGS = {"dagster/max_retries": "0"}
 def prepared(settings: Settings, session: Session) -> Iterator[Launch]:
     """The output's checkpoint stays claimed from the first look at it until the run is over."""
     if settings.output:
-        check_writable(settings.output, RESULT_SUFFIXES)
+        check_writable(settings.output, RESULT_SUFFIXES, room_for=".checkpoint.jsonl.lock")
     with session.checkpoint(settings.output):
         yield prepare(settings, session.stores)
 
