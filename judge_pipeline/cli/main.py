@@ -1,59 +1,106 @@
-"""The entry point. Commands import what they need when they run, so that `--help` and lookups stay quick."""
+"""The entry point: signals, streams and the exit code. It imports no library until it has taken over Ctrl+C."""
 
+import _thread
 import gc
+import io
+import os
 import signal
 import sys
-import traceback
-from typing import Annotated
+import time
+from types import FrameType
 
-import typer
-
-from judge_pipeline.cli import datasets, experiments, judging
-from judge_pipeline.cli.options import Invocation
 from judge_pipeline.errors import ExitCode, UserError
-from judge_pipeline.reports.terminal import say
-from judge_pipeline.settings import JudgeOptions
 
-EXIT_CODES = "Exit codes: 0 fine, 1 regression or invalid dataset, 2 bad usage or input, 3 incomplete, 130 interrupted."
-
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False, epilog=EXIT_CODES
-)
-app.command()(judging.batch)
-app.command()(judging.benchmark)
-app.add_typer(datasets.app, name="datasets")
-app.add_typer(experiments.app, name="experiments")
+_interrupts: list[KeyboardInterrupt] = []
 
 
-@app.callback()
-def before_the_command(
-    context: typer.Context,
-    provider: Annotated[str | None, typer.Option(help=JudgeOptions.model_fields["provider"].description)] = None,
-    model: Annotated[str | None, typer.Option(help=JudgeOptions.model_fields["model"].description)] = None,
-) -> None:
-    """Grade LLM outputs with an LLM judge, and tell CI whether a new version got worse."""
-    context.obj.given = {name: value for name, value in (("provider", provider), ("model", model)) if value}
+class _Stream(io.FileIO):
+    """Notes a failed write instead of raising it, whoever prints, so that no paid run ends over a full disk."""
+
+    error: OSError | None = None
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        try:
+            return super().write(data)
+        except OSError as error:
+            self.error = None if isinstance(error, BrokenPipeError) else error  # a reader such as `head` may leave
+            return len(data)
 
 
 def invoke(arguments: list[str]) -> int:
     """Run one command, and return its exit code."""
+    from judge_pipeline.cli.app import app
+    from judge_pipeline.cli.options import Invocation
+    from judge_pipeline.reports.terminal import say
+
     try:
         app(arguments, prog_name="llm-judge", obj=Invocation(arguments))
     except SystemExit as ending:
+        if isinstance(getattr(ending.__context__, "__cause__", None), KeyboardInterrupt):
+            say("Interrupted.")  # typer ends without a word
         return int(ending.code or 0)
     except UserError as error:
         say(f"Error: {error}")
         return error.exit_code
     except Exception:
-        traceback.print_exc()
+        if not _interrupts:  # which some libraries turn into errors of their own
+            sys.excepthook(*sys.exc_info())
         return ExitCode.INCOMPLETE  # Python's own code, 1, would tell CI of a regression
     return ExitCode.OK
 
 
 def main() -> None:
-    gc.set_threshold(200_000, 20, 100)  # by default, a third of the time spent importing goes to collections
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    code = invoke(sys.argv[1:])
+    try:
+        sys.unraisablehook = lambda lost: _leave() if lost.exc_value in _interrupts else sys.__unraisablehook__(lost)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _interrupt)
+        gc.set_threshold(200_000, 20, 100)  # by default, a third of the time spent importing goes to collections
+        stdout, _ = _guard("stdout"), _guard("stderr")
+        code = invoke(sys.argv[1:])
+        sys.stdout.flush()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, _leave)
+    except KeyboardInterrupt:
+        _leave()
+    if _interrupts and code != ExitCode.INTERRUPTED:
+        _leave()
+    if stdout.error:
+        print(f"Error: Cannot print the results: {stdout.error.strerror}. Send stdout elsewhere.", file=sys.stderr)
+        code = ExitCode.INCOMPLETE if code < ExitCode.USAGE else code
     gc.freeze()  # or exiting walks every object of every library
     sys.exit(code)
+
+
+def _guard(name: str) -> _Stream:
+    old = getattr(sys, name)  # None if it was closed, and then every write must fail
+    raw = _Stream(old.fileno() if old else os.open(os.devnull, os.O_RDONLY), "w", closefd=False)
+    buffer: io.BufferedWriter[io.FileIO] = io.BufferedWriter(raw)
+    setattr(sys, name, io.TextIOWrapper(buffer, old and old.encoding, "backslashreplace", line_buffering=True))
+    return raw
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Raise KeyboardInterrupt, so that a run can tidy up. Where that cannot work, end the process at once."""
+    while frame:
+        if frame.f_code.co_filename.startswith("<frozen importlib"):
+            _leave()
+        frame = frame.f_back
+    _interrupts.append(error := KeyboardInterrupt())
+    _thread.start_new_thread(_leave_if_swallowed, (error,))  # `threading` takes locks that the frame may hold
+    raise error
+
+
+def _leave_if_swallowed(error: KeyboardInterrupt) -> None:
+    import traceback
+
+    time.sleep(0.5)
+    reached = {frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_tb(error.__traceback__)}
+    if not any(name.startswith("judge_pipeline.") for name in reached - {__name__}):
+        _leave()
+
+
+def _leave(*_: object) -> None:
+    try:
+        os.write(2, b"Interrupted.\n")
+    finally:
+        os._exit(ExitCode.INTERRUPTED)

@@ -1,7 +1,6 @@
 """Sections as lines of text. No line is wrapped or cut, so ids can be copied and logs can be searched."""
 
 import contextlib
-import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -41,12 +40,9 @@ def show(*sections: Section) -> None:
 
 
 def emit(text: str) -> None:
-    """To stdout. A reader that has left, such as `head`, changes neither the run nor its exit code."""
+    """To stdout, with whatever its encoding lacks spelled out."""
     encoding = sys.stdout.encoding or "utf-8"
-    try:
-        print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def say(text: str) -> None:
