@@ -6,7 +6,7 @@ jobs:
     runs-on: ubuntu-latest
     env:
       JUDGE_PROVIDER: openai
-      JUDGE_MODEL: gpt-4o-mini
+      JUDGE_MODEL: gpt-6-luna
       OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
       JUDGE_DB_PATH: ${{ secrets.JUDGE_DB_PATH }} # a Postgres URL
       BASE: ${{ github.event.pull_request.base.sha }}

@@ -13,7 +13,7 @@ from judge_pipeline.settings import JudgeOptions, RunOptions
 
 COMPATIBLE = "openai_compatible"
 NO_JUDGE = """No judge is configured. Pick one, by flags, in judge.yaml, or with JUDGE_PROVIDER and JUDGE_MODEL:
-  --provider openai --model gpt-4o-mini     any litellm provider, with its usual key variable
+  --provider openai --model gpt-6-luna      any litellm provider, with its usual key variable
   --provider openai_compatible --model M    your own server, at JUDGE_OPENAI_BASE_URL
   --provider mock                           an offline text heuristic, not an LLM"""
 
