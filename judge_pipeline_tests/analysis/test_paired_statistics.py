@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from judge_pipeline.analysis.stats.paired import holm, interval, t_p_value, t_quantile
+from judge_pipeline.analysis.stats.paired import holm, interval
 
 
 @pytest.mark.parametrize("count", [30, 400, 5000])
@@ -30,20 +30,13 @@ def test_above_5000_pairs_the_interval_is_the_normal_one():
     changes = np.random.default_rng(0).normal(0, 0.2, 5001)
     ci, method = interval(changes, np.ones(5001))
     assert method == "normal approximation"
-    assert ci == pytest.approx(tuple(stats.ttest_1samp(changes, 0).confidence_interval()))
+    assert ci == pytest.approx(stats.norm.interval(0.95, changes.mean(), stats.sem(changes)))
 
 
 def test_many_pairs_from_few_tasks_keep_a_wide_interval():
     means = np.random.default_rng(0).normal(0, 0.2, 10)
     ci, _ = interval(means * 600, np.full(10, 600.0))
-    assert ci == pytest.approx(tuple(stats.ttest_1samp(means, 0).confidence_interval()), abs=1e-4)
-
-
-@pytest.mark.parametrize("freedom", [4.0, 9.0, 50.0, 1e5])
-def test_the_t_series_agree_with_scipy(freedom):
-    t = np.array([0, 0.5, -2, 4, 8, 25])
-    assert t_p_value(t, np.full(6, freedom)) == pytest.approx(2 * stats.t.sf(abs(t), freedom), rel=0.01, abs=0)
-    assert t_quantile(np.array(freedom)) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.003)
+    assert ci == pytest.approx(tuple(stats.ttest_1samp(means, 0).confidence_interval()))
 
 
 def test_holm_steps_down_and_keeps_the_order():

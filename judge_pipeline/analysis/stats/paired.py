@@ -20,6 +20,8 @@ BOOTSTRAP_PAIRS = 5000
 EPSILON = 1e-9
 """Smaller differences are rounding error."""
 
+_NORMAL_TASKS = 1000
+"""From here Student's t is within 0.2% of the normal, and not worth the 0.2 s that importing SciPy takes."""
 _SEED = 0
 _MOST_RESAMPLES = 10_000
 _MOST_DRAWS = 15_000_000
@@ -37,7 +39,7 @@ def interval(totals: Floats, sizes: Floats) -> tuple[tuple[float, float], str]:
         return _bootstrap(totals, sizes), "bootstrap"
     mean = totals.sum() / pairs
     error = math.sqrt(((totals - mean * sizes) ** 2).sum() * tasks / (tasks - 1)) / pairs
-    margin = t_quantile(np.array(tasks - 1.0)) * error
+    margin = error * (Z if tasks >= _NORMAL_TASKS else t_quantile(np.array(tasks - 1.0)))
     return (float(mean - margin), float(mean + margin)), "normal approximation"
 
 
@@ -61,21 +63,18 @@ def direction(change: float, significant: bool, min_effect: float) -> Conclusion
     return Conclusion.REGRESSION if change < 0 else Conclusion.IMPROVEMENT
 
 
-# Importing scipy.special takes longer than comparing 100,000 rows, hence the two series below.
-
-
 def t_quantile(freedom: Floats) -> Floats:
-    """Student's t for a 95% interval, by the Cornish-Fisher expansion."""
-    first, second = (Z**3 + Z) / 4, (5 * Z**5 + 16 * Z**3 + 3 * Z) / 96
-    third = (3 * Z**7 + 19 * Z**5 + 17 * Z**3 - 15 * Z) / 384
-    return Z + (first + (second + third / freedom) / freedom) / freedom
+    """Student's t for a 95% interval."""
+    from scipy.special import stdtrit
+
+    return np.asarray(stdtrit(freedom, (1 + CONFIDENCE) / 2))
 
 
 def t_p_value(t: Floats, freedom: Floats) -> Floats:
-    """The two-sided p-value of Student's t, by Hill's transformation to a normal deviate."""
-    y, b = (freedom - 0.5) * np.log1p(t**2 / freedom), 48 * (freedom - 0.5) ** 2
-    z = (((((-0.4 * y - 3.3) * y - 24) * y - 85.5) / (0.8 * y**2 + 100 + b) + y + 3) / b + 1) * np.sqrt(y)
-    return np.array([math.erfc(each) for each in z / math.sqrt(2)])
+    """The two-sided p-value of Student's t."""
+    from scipy.special import stdtr
+
+    return np.asarray(2 * stdtr(freedom, -np.abs(t)))
 
 
 def holm(p: Floats) -> Floats:
