@@ -4,7 +4,7 @@ import os
 import re
 
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
 
 from judge_pipeline.errors import UserError
 
@@ -20,6 +20,7 @@ class Environment(BaseModel):
     model: str | None = None
     openai_model: str | None = None
     db_path: SecretStr = SecretStr(".llm_judge/experiments.db")
+    cache_path: str = Field(".llm_judge/cache.db", pattern=r"^(\w:)?[^:]+$")  # a file, and never a URL
     db_patience: PositiveFloat = 60
     max_dataset_bytes: PositiveInt = 1_000_000_000
     max_dataset_rows: PositiveInt = 1_000_000

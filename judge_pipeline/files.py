@@ -31,7 +31,7 @@ def check_writable(path: str, suffixes: Collection[str] = (), room_for: str = ""
     """
     target = Path(path)
     if "://" in path:
-        raise UserError(f"Cannot write {path}: give a local path.")
+        raise UserError(f"Cannot write {without_credentials(path)}: give a local path.")
     if suffixes and target.suffix.lower() not in suffixes:
         raise UserError(f"Cannot write {path}: its name must end in {' or '.join(suffixes)}.")
     with _explained(path):

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from judge_pipeline_tests.support import services
 from judge_pipeline_tests.support.judge_server import JudgeServer
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -37,6 +38,19 @@ def dagster_home(isolated, tmp_path, monkeypatch):
     shutil.copy(Path(__file__).parents[1] / "dagster.yaml", home)
     monkeypatch.setenv("DAGSTER_HOME", str(home))
     return home
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """Shared: a test that stops Postgres starts its own."""
+    with services.postgres() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def bouncer(postgres):
+    with services.pgbouncer(postgres) as running:
+        yield running
 
 
 def pytest_addoption(parser):

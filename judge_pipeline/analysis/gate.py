@@ -8,7 +8,7 @@ from judge_pipeline.settings import GateOptions
 
 
 @dataclass(frozen=True)
-class Gate:
+class Verdict:
     exit_code: ExitCode
     """What `--fail-on-regression` exits with."""
     reason: str
@@ -18,13 +18,13 @@ class Gate:
         return self.exit_code is ExitCode.OK
 
 
-def gate(comparison: Comparison, options: GateOptions) -> Gate:
+def gate(comparison: Comparison, options: GateOptions) -> Verdict:
     """Comparability comes first: a drop under another judge is no evidence about the outputs."""
     if not comparison.comparable and not options.allow_incomparable:
-        return Gate(
+        return Verdict(
             ExitCode.INCOMPLETE,
             f"The runs are not directly comparable, since they differ in {'; '.join(comparison.differences)}: "
             "judge both the same way, or pass --allow-incomparable.",
         )
     codes = {Conclusion.REGRESSION: ExitCode.REGRESSION, Conclusion.INSUFFICIENT_DATA: ExitCode.INCOMPLETE}
-    return Gate(codes.get(comparison.verdict, ExitCode.OK), comparison.reason)
+    return Verdict(codes.get(comparison.verdict, ExitCode.OK), comparison.reason)

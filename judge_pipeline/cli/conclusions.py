@@ -72,7 +72,7 @@ def audit(given: dict[str, Any], run: RunName, as_json: AsJson = False) -> None:
         found = _evaluate(stores, run, None, given).audit
     if not found:
         raise UserError("There are no labels to audit against. Name their file with --labels.")
-    print_json(found.to_json()) if as_json else show(audit_section(found))
+    print_json(found) if as_json else show(audit_section(found))
 
 
 def agreement(
@@ -87,7 +87,7 @@ def agreement(
     with opened_stores() as stores:
         store = stores.main()
         found = between_runs.agreement(*(store.frames.judged(store.runs.find(each)) for each in (first, second)))
-    print_json(found.to_json()) if as_json else show(agreement_section(found))
+    print_json(found) if as_json else show(agreement_section(found))
 
 
 def _evaluate(stores: "Stores", run: str, baseline: str | None, given: dict[str, Any]) -> "Evaluation":

@@ -1,6 +1,7 @@
 """`experiments`: finding, exporting and managing stored runs."""
 
 from collections import defaultdict
+from dataclasses import fields
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -72,7 +73,7 @@ def show(run: RunName, as_json: AsJson = False) -> None:
         found = stores.main().runs.find(run)
         summary = Evaluation(stores, found).summary
     if as_json:
-        print_json(_document(found) | summary.to_json())
+        print_json(_document(found) | summary.model_dump())
     else:
         terminal.show(run_section(found), summary_section(found, summary), reproducibility_section(found))
 
@@ -114,7 +115,7 @@ for command in (conclusions.compare, conclusions.report, conclusions.audit, conc
 
 
 def _document(run: "Run") -> dict[str, Any]:
-    return {"run_id": run.id, **{name: value for name, value in vars(run).items() if name != "id"}} | {
+    return {"run_id": run.id, **{each.name: getattr(run, each.name) for each in fields(run)[1:]}} | {
         "created_at": run.created_at.isoformat(),
         "settings": run.settings.model_dump(mode="json", exclude_defaults=True),
         "judge": run.judge.label,

@@ -16,7 +16,7 @@ def batch(context: typer.Context, given: dict[str, Any], config: ConfigFile = No
     """Judge every row of a dataset."""
     settings = _settings(context, given, config)
     if settings.input and not (settings.output or settings.experiment or settings.dry_run):
-        raise UserError("Nothing would keep the judgments. Add --output results.csv, or --experiment NAME.")
+        raise UserError("Nothing would show each row's scores. Add --output results.csv, or --experiment NAME.")
     _judge(settings, context.obj.arguments, as_json)
 
 
@@ -48,7 +48,7 @@ def _settings(context: typer.Context, given: dict[str, Any], config: str | None)
 def _judge(settings: Settings, arguments: list[str], as_json: bool) -> None:
     from judge_pipeline.judges.selection import choose_model
 
-    choose_model(settings)  # the commonest mistake, answered before Dagster is imported
+    choose_model(settings)  # the commonest mistake, answered before pandas is imported
     from judge_pipeline.cli.run import judge
 
     raise typer.Exit(judge(settings, arguments, as_json))

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from pydantic_core import to_jsonable_python
+
 from judge_pipeline.engine.progress import Progress, occasional_lines
 from judge_pipeline.reports.terminal import emit, say
 
@@ -20,7 +22,7 @@ def opened_stores() -> "contextlib.closing[Stores]":
 
 
 def print_json(document: Any) -> None:
-    emit(json.dumps(document, indent=2, allow_nan=False))
+    emit(json.dumps(to_jsonable_python(document), indent=2, allow_nan=False))
 
 
 @contextlib.contextmanager

@@ -40,8 +40,9 @@ def raw_records(path: str, encoding: str | None) -> Iterator[Record]:
     file, status = _locate(path)
     if stat.S_ISDIR(status.st_mode):
         raise Unreadable("It is a folder. Name a file in it.")
-    suffix = Path(without_credentials(path)).suffix.lower()
-    if suffix not in _READERS:
+    suffixes = (Path(name).suffix.lower() for name in (without_credentials(path), path))  # a query may name the file
+    suffix = next((each for each in suffixes if each in _READERS), None)
+    if suffix is None:
         raise Unreadable(f"Its name must end in one of {', '.join(SUFFIXES)}. Rename it, or save it as one of them.")
     if status.st_size > limits.max_dataset_bytes:
         raise Unreadable(

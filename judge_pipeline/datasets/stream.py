@@ -14,6 +14,7 @@ from judge_pipeline.datasets.names import TASK, normalise, role_of
 from judge_pipeline.datasets.records import explained, raw_records
 from judge_pipeline.datasets.text import as_text, is_blank, label
 from judge_pipeline.errors import UserError
+from judge_pipeline.files import without_credentials
 from judge_pipeline.settings import DatasetOptions
 
 HEAD_ROWS = 1000
@@ -85,8 +86,9 @@ class RowStream:
                 self.columns[column] = None
                 if (role := role_of(column)) and self._map() != self.mapping:
                     raise UserError(
-                        f"The column '{column}' first appears on line {record.line} of {self._path}. Add it to the "
-                        f"first row (null will do), or name its role, as in --column '{role}={column}'."
+                        f"The column '{column}' first appears on line {record.line} of "
+                        f"{without_credentials(self._path)}. Add it to the first row (null will do), "
+                        f"or name its role, as in --column '{role}={column}'."
                     )
 
 

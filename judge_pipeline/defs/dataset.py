@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import dagster as dg
 import pandas as pd
 
+from judge_pipeline.datasets.source import open_source
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.partitions import RUNS, check_per_run
 from judge_pipeline.defs.session import Session
-from judge_pipeline.engine.rereading import Source
+from judge_pipeline.engine.rereading import CheckedSource
 from judge_pipeline.store.records import Status
 
 
@@ -24,9 +25,9 @@ def dataset(
 ) -> Iterator[dg.Output[pd.DataFrame] | dg.AssetCheckResult]:
     """One row per row of the dataset file: its id, models, category and hashes. The text stays in the file."""
     with judge_session.step(context) as run:
-        scanned, judge_session.scanned = judge_session.scanned or Source(run).scan(), None
+        scanned = judge_session.scanned or CheckedSource(run, open_source(run.settings)).scan()
         if scanned.errors:
-            judge_session.stores.of(run.experiment).runs.update(run.id, status=Status.INVALID)
+            judge_session.stores.of(run).runs.update(run.id, status=Status.INVALID)
             yield dg.AssetCheckResult(passed=False, description="\n".join(scanned.errors))
         scanned.require_valid()
         yield dg.Output(

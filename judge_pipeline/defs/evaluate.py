@@ -10,16 +10,17 @@ from typing import Any
 
 import dagster as dg
 
-from judge_pipeline.defs.launcher import QUIET, execute, prepared
+from judge_pipeline.defs.launcher import QUIET, execute
 from judge_pipeline.defs.pipeline import RETRY_CRASHES
 from judge_pipeline.defs.results import gate_check
-from judge_pipeline.defs.session import Session
+from judge_pipeline.defs.session import Session, explained, stores_in
 from judge_pipeline.engine.dry_run import estimate
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import result_sections
 from judge_pipeline.reports.sections.launch import launch_section
 from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import Settings
+from judge_pipeline.stages import prepared
 
 SAMPLE_CONFIG = {"input": "general_qa", "provider": "mock", "experiment": "samples"}
 LAUNCHER_TAG = "judge_pipeline/launched_by"
@@ -40,27 +41,22 @@ def evaluate(context: dg.OpExecutionContext) -> None:
 
 def _evaluate(context: dg.OpExecutionContext) -> None:
     """Dagster's console log is off, since it puts a stack trace under every message. So this prints for itself."""
-
-    def log(text: str) -> None:
-        context.log.info(text)
-        say(text)
-
-    session = Session.inside(context.instance, log)
-    with contextlib.closing(session.stores), session.explained():
+    with contextlib.closing(stores_in(context.instance)) as stores, explained():
         settings = Settings.parse({**context.op_config, "resume": True})
-        with prepared(settings, session) as launch:
+        with prepared(settings, stores) as launch:
             show(launch_section(launch))
             if settings.dry_run:
                 launch.dataset.require_valid()
-                emit(str(estimate(launch, session.stores)))
+                emit(str(estimate(launch, stores)))
                 return
             launcher = context.run.root_run_id or context.run.run_id
             _close_crashed_runs(context.instance, launcher)
             context.log.info(f"The results will be in the partition {launch.run.id} of the judge assets.")
-            failure = execute(launch, session, context.instance, {LAUNCHER_TAG: launcher})
+            concluded, failure = execute(launch, stores, context.instance, {LAUNCHER_TAG: launcher})
         metadata: dict[str, Any] = {"run": launch.run.id}
         metadata |= {name: dg.MetadataValue.asset(dg.AssetKey(name)) for name in ("run_summary", "comparison")}
-        if session.finished:
+        if concluded:
+            session = Session(stores, launch.run.settings)
             evaluation = session.evaluation(session.run(launch.run.id))
             show(*(sections := result_sections(evaluation)))
             metadata["results"] = dg.MetadataValue.md(to_markdown(*sections))

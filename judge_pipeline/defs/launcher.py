@@ -1,7 +1,5 @@
-"""Launching a run from settings: what `llm-judge` and the `evaluate_file` job both do."""
+"""Running the assets' job for a launch, from inside the `evaluate_file` job."""
 
-import contextlib
-from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
@@ -10,9 +8,9 @@ from judge_pipeline.defs.broker import check_distributable
 from judge_pipeline.defs.partitions import PARTITION_TAG, RUNS
 from judge_pipeline.defs.pipeline import distributed_job, local_job
 from judge_pipeline.defs.session import Session
-from judge_pipeline.engine.launch import Launch, prepare, register
-from judge_pipeline.files import RESULT_SUFFIXES, check_writable
-from judge_pipeline.settings import Settings
+from judge_pipeline.engine.launch import Launch, register
+from judge_pipeline.engine.stores import Stores
+from judge_pipeline.environment import environment
 
 QUIET: dict[str, Any] = {"loggers": {"console": {"config": {"log_level": "CRITICAL"}}}}
 INTERRUPTS = ("DagsterExecutionInterruptedError", "KeyboardInterrupt")
@@ -20,50 +18,32 @@ INNER_TAGS = {"dagster/max_retries": "0"}
 """After a crash, the run that launched this one is retried, and resumes it."""
 
 
-@contextlib.contextmanager
-def prepared(settings: Settings, session: Session) -> Iterator[Launch]:
-    """The output's checkpoint stays claimed from the first look at it until the run is over."""
-    if settings.output:
-        check_writable(settings.output, RESULT_SUFFIXES, room_for=".checkpoint.jsonl.lock")
-    with session.checkpoint(settings.output):
-        yield prepare(settings, session.stores)
-
-
-def execute(
-    launch: Launch, session: Session, instance: dg.DagsterInstance | None = None, tags: dict[str, str] | None = None
-) -> str | None:
-    """Run the pipeline for this launch's partition. Returns why it failed, if it did.
-
-    Without an instance, Dagster keeps nothing. Its console log is off: the caller reports.
-    """
-    if session.distributed:
+def execute(launch: Launch, stores: Stores, instance: dg.DagsterInstance, tags: dict[str, str]) -> tuple[bool, str]:
+    """Returns whether the last step did its work, and why the job failed if it did. The caller reports both."""
+    distributed = environment().broker_url is not None
+    if distributed:
         check_distributable(launch.run)
-    run = register(launch, session.stores)
-    instance = instance or dg.DagsterInstance.ephemeral()
+    run = register(launch, stores)
     instance.add_dynamic_partitions(RUNS.name or "", [run.id])
-    tags = INNER_TAGS | {PARTITION_TAG: run.id} | (tags or {})
-    session.settings = run.settings
-    if session.distributed:
+    tags = INNER_TAGS | {PARTITION_TAG: run.id} | tags
+    if distributed:
         config = QUIET | {"resources": {"judge_session": {"config": {"settings": run.settings.model_dump_json()}}}}
         with dg.execute_job(dg.reconstructable(distributed_job), instance, run_config=config, tags=tags) as result:
-            session.finished = any(each.step_key == "comparison" for each in result.get_asset_materialization_events())
-            return _failure(result)
-    session.scanned = launch.dataset
-    return _failure(
-        local_job(with_audit=bool(run.settings.labels)).execute_in_process(
-            QUIET,
-            instance,
-            partition_key=run.id,
-            tags=tags,
-            resources={"judge_session": session},
-            raise_on_error=False,
-        )
+            return _concluded(result), _failure(result)
+    resources = {"judge_session": Session(stores, run.settings, launch.dataset)}
+    local = local_job(with_audit=bool(run.settings.labels)).execute_in_process(
+        QUIET, instance, partition_key=run.id, tags=tags, resources=resources, raise_on_error=False
     )
+    return _concluded(local), _failure(local)
 
 
-def _failure(result: dg.ExecuteInProcessResult | dg.JobExecutionResult) -> str | None:
+def _concluded(result: dg.ExecuteInProcessResult | dg.JobExecutionResult) -> bool:
+    return any(each.step_key == "comparison" for each in result.get_asset_materialization_events())
+
+
+def _failure(result: dg.ExecuteInProcessResult | dg.JobExecutionResult) -> str:
     if result.success:
-        return None
+        return ""
     errors = [event.step_failure_data.error for event in result.get_step_failure_events()]
     errors += [event.job_failure_data.error for event in result.all_events if event.is_job_failure]
     if any(error and error.cls_name in INTERRUPTS for error in errors):

@@ -6,6 +6,7 @@ from typing import Any
 import dagster as dg
 import pandas as pd
 
+from judge_pipeline import stages
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.judged_rows import judged_rows
@@ -14,7 +15,7 @@ from judge_pipeline.defs.session import Session
 from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.reports.frames import audit_frame, comparison_frame, summary_frame
 from judge_pipeline.reports.markdown import to_markdown
-from judge_pipeline.reports.publish import comparison_sections, publish
+from judge_pipeline.reports.publish import comparison_sections
 from judge_pipeline.reports.sections.comparison import spoken
 from judge_pipeline.reports.sections.reasons import moved_reasons, worst_rows_section
 from judge_pipeline.reports.sections.summary import summary_section
@@ -30,11 +31,8 @@ def run_summary(context: dg.AssetExecutionContext, judge_session: dg.ResourcePar
         evaluation = judge_session.evaluation(run)
         summary = evaluation.summary
         metadata: dict[str, Any] = {"judge": run.judge.label}
-        if judge_session.in_ui:
-            metadata["summary"] = dg.MetadataValue.md(to_markdown(summary_section(run, summary)))
-            metadata["worst rows"] = dg.MetadataValue.md(
-                to_markdown(worst_rows_section(evaluation.store.frames.judged(run, "scores"), evaluation.store))
-            )
+        metadata["summary"] = dg.MetadataValue.md(to_markdown(summary_section(run, summary)))
+        metadata["worst rows"] = dg.MetadataValue.md(to_markdown(worst_rows_section(evaluation.rows, evaluation.store)))
     figures = {"score": run.score, "calls": summary.calls, "reused": summary.reused, "cost": summary.cost}
     return dg.Output(summary_frame(summary), metadata=metadata | _plotted(figures))
 
@@ -77,11 +75,8 @@ def comparison(
     with judge_session.step(context) as run:
         evaluation = judge_session.evaluation(run)
         check = gate_check(evaluation)
-        evaluation.record(failed_its_gate=not check.passed and check.severity is ERROR)
-        publish(evaluation, run.settings.report)
-        metadata = _verdict_metadata(evaluation) if judge_session.in_ui else {}
-        judge_session.finish(run)
-        yield dg.Output(comparison_frame(evaluation.comparison), metadata=metadata)
+        stages.conclude(evaluation, failed_its_gate=not check.passed and check.severity is ERROR)
+        yield dg.Output(comparison_frame(evaluation.comparison), metadata=_verdict_metadata(evaluation))
         yield check
         yield dg.AssetCheckResult(check_name="all_rows_judged", passed=not run.shortfall, description=run.shortfall)
 

@@ -10,7 +10,9 @@ from upath import UPath
 
 from judge_pipeline.config_file import read_config
 from judge_pipeline.datasets.records import SUFFIXES
+from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
+from judge_pipeline.files import without_credentials
 from judge_pipeline.settings import Settings
 
 CONFIG_NAMES = ("judge.yaml", "judge.yml")
@@ -41,11 +43,19 @@ class Watched:
         return Settings.parse(values | fixed)
 
 
+def with_watch_credentials(settings: Settings) -> Settings:
+    """A stored URL has no credentials. For a file in the watched folder, JUDGE_WATCH_DIR still has them."""
+    root = (environment().watch_dir or "").rstrip("/") + "/"
+    public, paths = without_credentials(root), {"input": settings.input, "labels": settings.labels}
+    found = {name: root + path.removeprefix(public) for name, path in paths.items() if path and path.startswith(public)}
+    return settings.model_copy(update=found)
+
+
 def list_watched(root: UPath) -> list[Watched]:
     """Oldest first, so that versions are judged in the order in which they came."""
     root.fs.invalidate_cache()
     if not root.exists():
-        raise UserError(f"JUDGE_WATCH_DIR names {root.path}, which does not exist. Create it.")
+        raise UserError(f"JUDGE_WATCH_DIR names {without_credentials(root.path)}, which does not exist. Create it.")
     listing: dict[str, dict[str, Any]] = root.fs.find(root.path, maxdepth=2, detail=True)
     files = {path.removeprefix(root.path).lstrip("/"): details for path, details in listing.items()}
     return sorted(_datasets(files), key=lambda watched: (watched.modified, watched.name))

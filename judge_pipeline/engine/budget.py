@@ -1,18 +1,16 @@
-"""What requests cost, and the cap on it."""
+"""What one process spends on a run, and how much of the run's cap it holds."""
 
-import math
-from dataclasses import dataclass
+import orjson
 
 from judge_pipeline.errors import RunStopped, UserError
+from judge_pipeline.judges.failures import JudgeFailure
 from judge_pipeline.judges.providers.exchange import Price, Provider, Reply, Request
+from judge_pipeline.judges.questions import Usage
 from judge_pipeline.settings import RunOptions
+from judge_pipeline.store.records import Spending
 
 FRAMING_TOKENS = 64
 """What a chat template adds to the messages."""
-
-
-class OutOfBudget(RunStopped):
-    """One shard has spent its share of `max_cost`."""
 
 
 def price_of(provider: Provider, options: RunOptions) -> Price | None:
@@ -26,49 +24,64 @@ def price_of(provider: Provider, options: RunOptions) -> Price | None:
     return provider.price
 
 
-@dataclass
-class Usage:
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0
-    """None once any reply's cost is unknown."""
-    charged: float = 0
-
-    def add(self, reply: Reply, cost: float | None) -> None:
-        self.input_tokens += reply.input_tokens or 0
-        self.output_tokens += reply.output_tokens or 0
-        self.cost = None if cost is None or self.cost is None else self.cost + cost
+def prompt_bytes(request: Request) -> int:
+    return request.size + len(orjson.dumps(request.schema))
 
 
 class Budget:
-    """Before a request is sent, the most that it could cost is set aside; what it did not cost comes back."""
+    """Under a cap, the most that a request could cost is set aside before it is sent, out of money that the ledger has
+    granted. So the cap holds even if this process dies, and however many others judge the same run.
+    """
 
-    def __init__(self, price: Price | None, listed: bool, left: float | None, schema_bytes: int) -> None:
-        self._price = price
-        self._listed = listed
-        self._left = math.inf if left is None else left
-        self._extra_tokens = schema_bytes + FRAMING_TOKENS
-        self.capped = left is not None
+    def __init__(self, provider: Provider, options: RunOptions, earlier: Spending) -> None:
+        self.price = price_of(provider, options)
+        self.cap = options.max_cost
+        self.spent = Spending(longest_reply=earlier.longest_reply)
+        self.set_aside = 0.0
+        self.granted = 0.0
+        """The most that `spent.at_most` and `set_aside` may add up to."""
+        self._listed = self.price is provider.price
+        self._billed_before = bool(earlier.longest_reply)
 
-    def cost(self, reply: Reply) -> float | None:
-        if self._listed and reply.cost:
-            return reply.cost
-        if self._price is None or reply.input_tokens is None:
-            return None
-        return self._price.of(reply.input_tokens, reply.output_tokens or 0)
+    @property
+    def awaits_first_bill(self) -> bool:
+        """The first request goes alone, since only a bill shows whether the judge reasons beyond `max_tokens`."""
+        return bool(self.set_aside) and not (self._billed_before or self.spent.at_most)
 
     def worst(self, request: Request) -> float:
         """No tokenizer makes more tokens than there are bytes."""
-        if not (self.capped and self._price):
-            return 0
-        return self._price.of(request.size + self._extra_tokens, request.max_tokens)
+        longest = self.spent.longest_reply
+        reply_tokens = 2 * longest if longest > request.max_tokens else request.max_tokens
+        return self.price.of(prompt_bytes(request) + FRAMING_TOKENS, reply_tokens) if self.price else 0
 
     def take(self, amount: float) -> bool:
-        if amount > self._left:
+        if self.spent.at_most + self.set_aside + amount > self.granted + 1e-12:
             return False
-        self._left -= amount
+        self.set_aside += amount
         return True
 
     def give_back(self, amount: float) -> None:
-        self._left += amount
+        self.set_aside -= amount
+        if self.set_aside < 1e-12:
+            self.set_aside = 0
+
+    def charge(self, request: Request, result: Reply | JudgeFailure | None) -> Usage:
+        """Count one request. None stands for one that was abandoned. Without a bill, it counts at its worst."""
+        if isinstance(result, Reply):
+            usage = Usage(1, result.input_tokens or 0, result.output_tokens or 0, self._cost(result))
+            unbilled = usage.cost is None
+        else:
+            usage, unbilled = Usage(calls=1), result is None or result.maybe_billed
+        at_most = self.spent.at_most + (self.worst(request) if unbilled else usage.cost or 0)
+        self.spent = Spending(self.spent.usage.plus(usage), at_most, max(self.spent.longest_reply, usage.output_tokens))
+        return usage
+
+    def exhausted(self) -> RunStopped:
+        return RunStopped(f"The next request could take the run past ${self.cap:g}. Raise --max-cost to go on.")
+
+    def _cost(self, reply: Reply) -> float | None:
+        if self._listed and reply.cost:
+            return reply.cost
+        if self.price is None or reply.input_tokens is None or reply.output_tokens is None:
+            return None
+        return self.price.of(reply.input_tokens, reply.output_tokens)

@@ -1,21 +1,23 @@
-"""Getting one reply: pacing, retries, and telling a bad row from a bad run."""
+"""Buying one judgment: money, pacing, retries, and telling a bad row from a bad run."""
 
 import asyncio
 import contextlib
 import random
 import time
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
-import orjson
-
-from judge_pipeline.engine.budget import Budget, OutOfBudget, Usage, price_of
+from judge_pipeline.engine.budget import Budget
 from judge_pipeline.engine.pacing.pacer import Pacer, Ticket
+from judge_pipeline.engine.recorder import Recorder
 from judge_pipeline.errors import RunStopped, UserError
+from judge_pipeline.judges.answering import Answering
 from judge_pipeline.judges.failures import Cause, JudgeFailure, stopped
 from judge_pipeline.judges.parameters import Parameters
 from judge_pipeline.judges.providers.exchange import Provider, Reply, Request
+from judge_pipeline.judges.questions import Judgment, Question, Usage
 from judge_pipeline.judges.selection import key_variable
-from judge_pipeline.scorers.scale.prompt import reply_schema
 from judge_pipeline.store.records import Run
 
 FIRST_BACKOFF = 0.25
@@ -38,39 +40,41 @@ FIXES = {
 }
 
 
+class Permit(NamedTuple):
+    """Leave to send one request."""
+
+    request: Request
+    set_aside: float
+    ticket: Ticket
+
+
 @dataclass(slots=True)
 class Account:
-    """One row's dealings with the provider."""
+    """One question's dealings with the provider."""
 
+    first: Permit | None
     usage: Usage
-    set_aside: float
-    ticket: Ticket | None
-    """The row is admitted with a ticket for its first request."""
-
-    def charge(self, amount: float) -> None:
-        self.set_aside -= amount
-        self.usage.charged += amount
 
 
 class Caller:
-    def __init__(self, run: Run, provider: Provider, earlier: Usage, any_judged: bool, usage: Usage) -> None:
-        """`earlier` is what this shard's rows took in earlier launches. `usage` adds up this launch."""
-        settings, schema = run.settings, reply_schema(run.judge, run.kind)
-        price = price_of(provider, settings)
-        spent = max(earlier.charged, price.of(earlier.input_tokens, earlier.output_tokens) if price else 0)
-        left = settings.max_cost / settings.shards - spent if settings.max_cost else None
-        self.budget = Budget(price, price is provider.price, left, len(orjson.dumps(schema)))
-        self.pacer = Pacer(settings.workers, settings.timeout, settings.shards)
-        self.parameters = Parameters(run.judge.temperature, schema)
+    def __init__(
+        self, run: Run, provider: Provider, pacer: Pacer, budget: Budget, recorder: Recorder, has_worked: bool
+    ) -> None:
+        """`has_worked` says that an earlier launch of the run got answers."""
+        self.parameters = Parameters(run.judge.temperature)
         self.errors_in_a_row = 0
         self.reason: UserError | None = None
         """Why the run stopped."""
         self._run = run
         self._provider = provider
-        self._usage = usage
+        self._pacer = pacer
+        self._budget = budget
+        self._recorder = recorder
+        self._answering = Answering()
+        self._budget_turn = asyncio.Lock()
         self._stopped = asyncio.Event()
         self._reached = False
-        self._has_worked = any_judged
+        self._has_worked = has_worked
         self._rows_given_up = 0
         self._refused_since: float | None = None
 
@@ -78,22 +82,32 @@ class Caller:
         """Send nothing more. Requests in flight are paid for, so they may finish."""
         self.reason = self.reason or reason
         self._stopped.set()
-        self.pacer.close()
+        self._pacer.close()
         return stopped()
 
-    def out_of_budget(self) -> JudgeFailure:
-        cap = self._run.settings.max_cost
-        return self.stop(OutOfBudget(f"The next request could take the run past ${cap:g}. Raise --max-cost to go on."))
+    async def admit(self, question: Question) -> Permit:
+        """Wait until the question may be sent. Raises `JudgeFailure` if the run stops first."""
+        return await self._permit(self._answering.first_request(question))
 
-    async def ask(self, account: Account, request: Request) -> Reply:
+    async def buy(self, question: Question, permit: Permit) -> Judgment:
+        """The question's answer, or why it has none, with what all its tries took."""
+        account = Account(permit, Usage())
+        try:
+            judgment = await self._answering.answer(question, permit.request, partial(self._reply, account))
+        except JudgeFailure as failure:
+            judgment = Judgment(question.key, {}, cause=failure.cause.value, error=str(failure))
+        return judgment._replace(usage=account.usage)
+
+    async def _reply(self, account: Account, request: Request) -> Reply:
         tries = refusals = 0
         while True:
-            worst = await self._set_aside(account, request)
-            ticket, account.ticket = account.ticket or await self.pacer.acquire(), None
+            permit, account.first = account.first or await self._permit(request), None
             forms = self.parameters.forms
-            result = await self._send(account, request, ticket)
+            result = await self._send(account, permit)
             if isinstance(result, Reply):
-                self._settle(account, result, worst)
+                self.parameters.accepted, self._has_worked = request, True
+                self.errors_in_a_row = self._rows_given_up = 0
+                self._refused_since = None
                 return result
             if result.cause is Cause.PARAMETER and self.parameters.step_down(result.parameter, forms):
                 continue
@@ -103,7 +117,6 @@ class Caller:
             elif result.cause in TRANSIENT and (self._reached or result.cause is not Cause.UNREACHABLE):
                 self.errors_in_a_row += 1
                 tries += TRIES_PER_TIMEOUT if result.cause is Cause.TIMEOUT else 1
-                account.charge(worst if result.cause is Cause.TIMEOUT else 0)
                 if tries >= self._run.settings.max_attempts:
                     raise self._give_up(result)
             else:
@@ -112,38 +125,41 @@ class Caller:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._stopped.wait(), min(result.retry_after or backoff, LONGEST_RETRY_AFTER))
 
-    async def _set_aside(self, account: Account, request: Request) -> float:
-        if self.budget.capped and not self.parameters.forms["max_tokens"]:
-            raise self.stop(UserError("The provider takes no limit on a reply's length, so --max-cost cannot hold."))
-        worst = self.budget.worst(request)
-        while worst > account.set_aside and not self.budget.take(worst - account.set_aside):
-            if not self.pacer.in_flight:
-                raise self.out_of_budget()
-            await asyncio.sleep(0.02)
-        account.set_aside = max(account.set_aside, worst)
-        return worst
-
-    async def _send(self, account: Account, request: Request, ticket: Ticket) -> Reply | JudgeFailure:
-        account.usage.calls += 1
-        self._usage.calls += 1
-        result: Reply | JudgeFailure | None = None
+    async def _permit(self, request: Request) -> Permit:
+        set_aside = await self._set_aside(request) if self._budget.cap else 0
         try:
-            result = await self._provider.send(request, self.parameters.build(request.max_tokens))
+            return Permit(request, set_aside, await self._pacer.acquire())
+        except JudgeFailure:
+            self._budget.give_back(set_aside)
+            raise
+
+    async def _set_aside(self, request: Request) -> float:
+        """Wait for the most that the request could cost, for as long as other requests may yet leave that much."""
+        async with self._budget_turn:
+            while not self.reason:
+                if not self.parameters.forms["max_tokens"]:
+                    self.stop(UserError("The provider takes no limit on a reply's length, so --max-cost cannot hold."))
+                elif not self._budget.awaits_first_bill:
+                    try:
+                        if await self._recorder.set_aside(worst := self._budget.worst(request)):
+                            return worst
+                    except UserError as error:
+                        self.stop(error)
+                await asyncio.sleep(0.05)
+        raise stopped()
+
+    async def _send(self, account: Account, permit: Permit) -> Reply | JudgeFailure:
+        result: Reply | JudgeFailure | None = None  # it stays None if the request is abandoned
+        try:
+            result = await self._provider.send(permit.request, self.parameters.build(permit.request))
         except JudgeFailure as failure:
             result = failure
         finally:
-            self.pacer.release(ticket, result)
+            self._pacer.release(permit.ticket, result)
+            self._budget.give_back(permit.set_aside)
+            account.usage = account.usage.plus(self._budget.charge(permit.request, result))
         self._reached = self._reached or isinstance(result, Reply) or result.cause is not Cause.UNREACHABLE
         return result
-
-    def _settle(self, account: Account, reply: Reply, worst: float) -> None:
-        cost = self.budget.cost(reply)
-        account.usage.add(reply, cost)
-        self._usage.add(reply, cost)
-        account.charge(worst if cost is None else cost)
-        self.parameters.accepted = self._has_worked = True
-        self.errors_in_a_row = self._rows_given_up = 0
-        self._refused_since = None
 
     def _check_refusals(self, failure: JudgeFailure) -> None:
         self._refused_since = self._refused_since or time.monotonic()

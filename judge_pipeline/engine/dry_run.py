@@ -1,20 +1,19 @@
 """What a launch would cost, found without a call and without storing anything."""
 
 from dataclasses import dataclass
+from itertools import islice
 
-import orjson
-
-from judge_pipeline.engine.backlog import Backlog, already_paid
-from judge_pipeline.engine.budget import price_of
+from judge_pipeline.engine.budget import price_of, prompt_bytes
+from judge_pipeline.engine.checkpoint import Checkpoint
 from judge_pipeline.engine.launch import Launch
-from judge_pipeline.engine.rereading import Source
+from judge_pipeline.engine.rereading import CheckedSource
+from judge_pipeline.engine.scoring import Scoring
 from judge_pipeline.engine.stores import Stores
-from judge_pipeline.judges.judge import Judge
 from judge_pipeline.judges.selection import open_provider
-from judge_pipeline.scorers.scale.prompt import reply_schema
 
+CHUNK = 1000
 BYTES_PER_TOKEN = 4
-REPLY_TOKENS_PER_CRITERION = 60
+TOKENS_PER_EXPLANATION = 60
 """A reasoning model spends more, unseen."""
 
 
@@ -47,18 +46,24 @@ class DryRun:
 
 def estimate(launch: Launch, stores: Stores) -> DryRun:
     run, manifest = launch.run, launch.dataset.manifest
-    rows = manifest[manifest["skipped"] == ""]
-    stored = stores.of(run.experiment).frames.progress(run.id)
-    backlog = Backlog(rows[~rows["position"].isin(stored["position"][stored["ok"]])])
-    for _ in already_paid(run, rows, backlog, stores):
-        pass
-    judge, schema_bytes = Judge(run.judge, run.kind), len(orjson.dumps(reply_schema(run.judge, run.kind)))
-    sizes = [
-        request.size + schema_bytes
-        for row in Source(run).rows(backlog.by_position())
-        for request in judge.requests(row)
-    ]
-    tokens = sum(sizes) // BYTES_PER_TOKEN, len(sizes) * len(run.judge.criteria) * REPLY_TOKENS_PER_CRITERION
-    price = price_of(open_provider(run.judge, run.kind, run.settings), run.settings)
-    cost = price.of(*tokens) if price else None if sizes else 0.0
-    return DryRun(run.id, run.rows, len(backlog.first), len(rows) - len(backlog.first), len(sizes), *tokens, cost)
+    valid = manifest[manifest["skipped"] == ""]
+    progress = stores.of(run).frames.progress(run.id)
+    todo = valid[~valid["position"].isin(progress["position"][progress["ok"]])]
+    output = run.settings.output
+    checkpointed = Checkpoint(output, run.judge).judgments(valid["content_hash"]) if output else {}
+    covered = {key for key, judgment in checkpointed.items() if not judgment.cause}
+    cases = map(Scoring(run).open, CheckedSource(run, launch.source).cases(todo))
+    to_judge = calls = size = explanations = 0
+    while chunk := list(islice(cases, CHUNK)):
+        own, elsewhere = stores.find(run, {key for opened in chunk for key in opened.questions})
+        covered.update(own, elsewhere)
+        for opened in chunk:
+            requests = [each.prompt.request(each.case) for key, each in opened.questions.items() if key not in covered]
+            covered.update(opened.questions)
+            to_judge, calls = to_judge + bool(requests), calls + len(requests)
+            size += sum(map(prompt_bytes, requests))
+            explanations += sum(request.explanations for request in requests)
+    tokens = size // BYTES_PER_TOKEN, explanations * TOKENS_PER_EXPLANATION
+    price = price_of(open_provider(run.judge, run.settings), run.settings)
+    cost = price.of(*tokens) if price else None if calls else 0.0
+    return DryRun(run.id, run.rows, to_judge, len(valid) - to_judge, calls, *tokens, cost)

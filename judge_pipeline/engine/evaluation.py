@@ -10,7 +10,7 @@ from judge_pipeline.analysis.summary.summary import Summary, summarise
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import ExitCode
 from judge_pipeline.settings import GateOptions, LabelOptions
-from judge_pipeline.store.records import Run
+from judge_pipeline.store.records import JudgedRun, Run
 
 if TYPE_CHECKING:
     from judge_pipeline.analysis.audit.against_labels import Audit
@@ -29,20 +29,24 @@ class Evaluation:
         self.run = run
         self.baseline = baseline
         self.options = options or run.settings
-        self.store = stores.of(run.experiment)
-        self.baseline_store = stores.of(baseline.experiment) if baseline else None
+        self.store = stores.of(run)
+        self.baseline_store = stores.of(baseline) if baseline else None
         self._labels = labels or run.settings
 
     @cached_property
+    def rows(self) -> JudgedRun:
+        return self.store.frames.judged(self.run)
+
+    @cached_property
     def summary(self) -> Summary:
-        return summarise(self.store.frames.judged(self.run))
+        return summarise(self.rows, self.store.ledger.spending(self.run.id))
 
     @cached_property
     def comparison(self) -> Comparison | None:
         if not (self.baseline and self.baseline_store):
             return None
         baseline = self.baseline_store.frames.judged(self.baseline, "scores")
-        return compare(baseline, self.store.frames.judged(self.run, "scores"), self.options)
+        return compare(baseline, self.rows, self.options)
 
     @cached_property
     def unusable_earlier(self) -> Run | None:

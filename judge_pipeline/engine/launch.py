@@ -11,16 +11,17 @@ from typing import Any
 from judge_pipeline.analysis.audit.label_file import read_labels
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.samples import SAMPLES
-from judge_pipeline.datasets.scan import Dataset, scan_dataset
+from judge_pipeline.datasets.scan import Dataset
+from judge_pipeline.datasets.source import Source, open_source
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.engine import provenance
 from judge_pipeline.engine.budget import price_of
-from judge_pipeline.engine.checkpoint import Checkpoint
+from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path
 from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable
-from judge_pipeline.judges.selection import choose_judge, choose_model, open_provider
-from judge_pipeline.scorers.spec import JudgeSpec
+from judge_pipeline.judges.selection import choose_model, open_provider
+from judge_pipeline.scorers.spec import JudgeSpec, choose_judge
 from judge_pipeline.settings import PATHS, Settings
 from judge_pipeline.store.records import Run, Status
 
@@ -28,6 +29,7 @@ from judge_pipeline.store.records import Run, Status
 @dataclass(frozen=True)
 class Launch:
     run: Run
+    source: Source
     dataset: Dataset
     baseline: Run | None
     """The one that was asked for."""
@@ -39,13 +41,14 @@ def prepare(settings: Settings, stores: Stores) -> Launch:
     choose_model(settings)
     _check_outputs(settings)
     _check_gate(settings)
-    dataset = scan_dataset(settings.input or "", settings)
+    source = open_source(settings)
+    dataset = source.scan()
     judge = choose_judge(settings, dataset.kind)
-    price_of(open_provider(judge, dataset.kind, settings), settings)
+    price_of(open_provider(judge, settings), settings)
     if settings.labels:
         read_labels(settings, dataset.kind, settings.encoding)
     if settings.output and not dataset.errors:
-        Checkpoint(settings.output).outcomes(judge, dataset.manifest["content_hash"])
+        Checkpoint(settings.output, judge).judgments(dataset.manifest["content_hash"])
     name = storable(settings.run_name or PurePosixPath(dataset.path).stem + "-sample" * bool(settings.sample))
     run = Run(
         id=_run_id(settings, name, dataset, judge),
@@ -65,11 +68,13 @@ def prepare(settings: Settings, stores: Stores) -> Launch:
     run = _afresh(run, stores) if settings.no_reuse else run
     if baseline := _find_baseline(run, stores):
         run = replace(run, settings=settings.model_copy(update={"baseline": baseline.id}))
-    return Launch(run, dataset, baseline)
+    return Launch(run, source, dataset, baseline)
 
 
 def register(launch: Launch, stores: Stores) -> Run:
-    return stores.of(launch.run.experiment, create=True).runs.launch(launch.run)
+    """Record the run. What comes back keeps this launch's settings, credentials included."""
+    stored = stores.of(launch.run, create=True).runs.launch(launch.run)
+    return replace(stored, settings=launch.run.settings)
 
 
 def _locate_files(settings: Settings) -> Settings:
@@ -99,7 +104,7 @@ def _check_outputs(settings: Settings) -> None:
             check_writable(path, suffixes)
             taken.append(path)
     if settings.output and not (settings.resume or settings.dry_run):
-        checkpoint = Checkpoint(settings.output).path
+        checkpoint = checkpoint_path(settings.output)
         if checkpoint.exists():
             raise UserError(
                 f"{checkpoint} holds an unfinished run. Add --resume to go on with it, or delete it to start again."
@@ -124,7 +129,7 @@ def _afresh(run: Run, stores: Stores) -> Run:
     """A new id, unless an unfinished run that was itself judged afresh is being resumed."""
     prefix = run.id[:-10] + hashlib.sha256(run.id.encode()).hexdigest()[:10]
     if run.settings.resume:
-        earlier = stores.of(run.experiment).runs.starting_with(prefix)
+        earlier = stores.of(run).runs.starting_with(prefix)
         if earlier and earlier[-1].status is not Status.COMPLETE:
             return replace(run, id=earlier[-1].id)
     return replace(run, id=f"{prefix}-{secrets.token_hex(3)}")

@@ -11,10 +11,12 @@ class Progress:
     total: int
     done: int = 0
     failed: int = 0
+    earlier: int = 0
+    """Rows that earlier launches finished. They are in `done`, and say nothing of the speed."""
     started: float = field(default_factory=time.monotonic)
 
     def __str__(self) -> str:
-        rate = self.done / max(time.monotonic() - self.started, 1e-3)
+        rate = (self.done - self.earlier) / max(time.monotonic() - self.started, 1e-3)
         left = timedelta(seconds=round((self.total - self.done) / rate)) if rate else "unknown time"
         speed = f"{rate:,.1f} a second" if rate >= 1 else f"{60 * rate:.1f} a minute"
         return f"{self.done:,}/{self.total:,} rows, {speed}, {self.failed:,} failed, {left} left"

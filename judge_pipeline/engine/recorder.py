@@ -1,63 +1,115 @@
-"""Saving finished rows to the store in groups, a fraction of a second apart, while judging goes on."""
+"""One process's dealings with the store while it judges: claiming questions and money, and saving what is finished."""
 
 import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
-from judge_pipeline.store.records import Outcome
+from judge_pipeline.engine.budget import Budget
+from judge_pipeline.engine.presence import has_died
+from judge_pipeline.judges.questions import Judgment, Usage
+from judge_pipeline.store.ledger import Line
+from judge_pipeline.store.records import Outcome, Run
 from judge_pipeline.store.store import Store
 
+T = TypeVar("T")
 INTERVAL = 0.2
+RENEWAL = 1.0
 LARGEST_GROUP = 20_000
 STALLED = 3
-"""Seconds. A pooler whose database has gone, like a cut cable, gives no error: the save just does not return."""
+"""Seconds. A pooler whose database has gone, like a cut cable, gives no error: the query just does not return."""
 
 
 class Recorder:
-    def __init__(self, store: Store, run_id: str, facts: Callable[[], dict[str, Any]]) -> None:
-        """`facts` gives the fields of the run that judging discovers, such as the parameters really sent."""
-        self._store = store
-        self._run_id = run_id
-        self._facts = facts
-        self._saved_facts: dict[str, Any] = {}
-        self._waiting: list[Outcome] = []
-        self._saving_since = math.inf
+    """Its transactions take turns, so that each writes a ledger line newer than the last."""
+
+    def __init__(self, run: Run, store: Store, budget: Budget, line_id: str) -> None:
+        self._run, self._store, self._budget, self._line_id = run, store, budget, line_id
+        self._claims: set[str] = set()
+        self._failures: dict[str, Judgment] = {}
+        self._judgments: list[Judgment] = []
+        self._outcomes: list[Outcome] = []
+        self._saved_at = time.monotonic()
+        self._busy_since = math.inf
         self._turn = asyncio.Lock()
         self._done = asyncio.Event()
 
     @property
     def behind(self) -> bool:
         """Whether judging should pause, so that no more is bought than can be kept."""
-        stalled = time.monotonic() - self._saving_since > STALLED
-        return stalled or self._store.database.away or len(self._waiting) > LARGEST_GROUP
+        stalled = time.monotonic() - self._busy_since > STALLED
+        return stalled or self._store.database.away or len(self._outcomes) > LARGEST_GROUP
 
-    def add(self, outcomes: list[Outcome]) -> None:
-        self._waiting += outcomes
+    async def claim(self, wanted: Sequence[Sequence[str]]) -> tuple[dict[str, Judgment], set[str]]:
+        """The judgments that these cases' keys have, and the keys that are now this process's to ask.
 
-    async def flush(self) -> None:
+        A question that has failed here comes back with its failure, so that identical rows do not each pay for it.
+        """
         async with self._turn:
-            group, self._waiting = self._waiting, []
-            if group:
-                self._saving_since = time.monotonic()
-                await asyncio.to_thread(self._save, group, self._facts())
-                self._saving_since = math.inf
+            failed = {key: self._failures[key] for keys in wanted for key in keys if key in self._failures}
+            if failed:
+                wanted = [[key for key in keys if key not in failed] for keys in wanted]
+            ledger, run = self._store.ledger, self._run
+            found, claimed = await self._call(ledger.claim, self._line(), wanted, run.only_reuses, has_died)
+            self._claims |= claimed
+            return found | failed, claimed
+
+    async def set_aside(self, amount: float) -> bool:
+        """False if the money is not there now. Raises `RunStopped` if it never will be."""
+        budget = self._budget
+        if budget.take(amount):
+            return True
+        async with self._turn:
+            line, in_flight = self._line(), budget.set_aside
+            reserve = self._store.ledger.reserve
+            reserved, held = await self._call(reserve, line, budget.cap, budget.price, in_flight + amount, has_died)
+            budget.granted = line.spent.at_most + reserved
+            if budget.take(amount):
+                return True
+        if not (in_flight or held):
+            raise budget.exhausted()
+        return False
+
+    def add_judgment(self, judgment: Judgment) -> None:
+        self._judgments.append(judgment)
+        if judgment.cause:
+            self._failures[judgment.key] = judgment._replace(usage=Usage())
+
+    def add_outcome(self, outcome: Outcome) -> None:
+        self._outcomes.append(outcome)
+
+    async def flush(self, alive: bool = True) -> None:
+        async with self._turn:
+            judgments, outcomes, self._judgments, self._outcomes = self._judgments, self._outcomes, [], []
+            self._claims.difference_update(judgment.key for judgment in judgments)
+            line = self._line() if alive else Line(self._line_id, self._run.id, spent=self._budget.spent, alive=False)
+            self._saved_at = time.monotonic()
+            await self._call(self._store.ledger.save, line, judgments, outcomes)
 
     async def keep_saving(self) -> None:
-        """Until `finish`. Raises `RunStopped` if the database stays away."""
+        """Until `finish`, and then give up all claims. Raises `RunStopped` if the database stays away."""
         while not self._done.is_set():
+            if self._judgments or self._outcomes or time.monotonic() - self._saved_at > RENEWAL:
+                await self.flush()
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._done.wait(), INTERVAL)
-            await self.flush()
-        await self.flush()
+        await self.flush(alive=False)
 
     def finish(self) -> None:
         self._done.set()
 
-    def _save(self, group: list[Outcome], facts: dict[str, Any]) -> None:
-        self._store.judgments.save(self._run_id, group)
-        if facts and facts != self._saved_facts:
-            self._store.runs.update(self._run_id, **facts)
-            self._saved_facts = facts
+    def _line(self) -> Line:
+        """Money that is not about to be used goes back, for other processes."""
+        budget = self._budget
+        budget.granted = min(budget.granted, budget.spent.at_most + 2 * budget.set_aside)
+        reserved = max(budget.granted - budget.spent.at_most, budget.set_aside)
+        return Line(self._line_id, self._run.id, frozenset(self._claims), budget.spent, reserved)
+
+    async def _call(self, work: Callable[..., T], *arguments: Any) -> T:
+        self._busy_since = time.monotonic()
+        try:
+            return await asyncio.to_thread(work, *arguments)
+        finally:
+            self._busy_since = math.inf

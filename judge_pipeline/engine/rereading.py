@@ -1,13 +1,13 @@
-"""A run's text, read again from the user's file and checked against what was validated."""
+"""A run's text, read again from its source and checked against what was validated."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
-from upath import UPath
+import pandas as pd
 
 from judge_pipeline.datasets.cases import Case
-from judge_pipeline.datasets.scan import Dataset, scan_dataset
-from judge_pipeline.datasets.stream import read_cases
+from judge_pipeline.datasets.scan import Dataset
+from judge_pipeline.datasets.source import Source
 from judge_pipeline.errors import UserError
 from judge_pipeline.store.records import Run
 
@@ -15,27 +15,28 @@ CHECK_EVERY = 1.0
 """Seconds between looks at the file's size and time."""
 
 
-class Source:
-    def __init__(self, run: Run) -> None:
+class CheckedSource:
+    def __init__(self, run: Run, source: Source) -> None:
         self._run = run
-        self._path = run.settings.input or ""
-        self._stamp = self._read_stamp()
+        self._source = source
+        self._stamp = self._source.stamp()
         self._checked = time.monotonic()
 
     def scan(self) -> Dataset:
-        dataset = scan_dataset(self._path, self._run.settings)
+        dataset = self._source.scan()
         if dataset.fingerprint != self._run.fingerprint:
             raise self._changed()
         return dataset
 
-    def rows(self, wanted: Mapping[int, str]) -> Iterator[Case]:
-        """The rows at these positions, each with the content hash given for it."""
+    def cases(self, rows: pd.DataFrame) -> Iterator[Case]:
+        """The case at each row's `position`, which must have that row's `content_hash`."""
+        wanted = dict(zip(rows["position"].tolist(), rows["content_hash"].tolist(), strict=True))
         left = len(wanted)
-        for row in read_cases(self._path, self._run.settings) if left else ():
-            if row.position in wanted:
-                if row.content_hash != wanted[row.position]:
+        for case in self._source.cases() if left else ():
+            if case.position in wanted:
+                if case.content_hash != wanted[case.position]:
                     raise self._changed()
-                yield row
+                yield case
                 if not (left := left - 1):
                     return
         if left:
@@ -46,7 +47,7 @@ class Source:
 
     def check(self) -> None:
         """Notice a new version even while the rows at hand are still the old one's. A mere touch is no change."""
-        if (stamp := self._read_stamp()) != self._stamp:
+        if (stamp := self._source.stamp()) != self._stamp:
             try:
                 self.scan()
             except UserError:
@@ -54,15 +55,8 @@ class Source:
             self._stamp = stamp
         self._checked = time.monotonic()
 
-    def _read_stamp(self) -> tuple[int, float] | None:
-        try:
-            found = UPath(self._path).stat()
-        except OSError:
-            return None
-        return found.st_size, found.st_mtime
-
     def _changed(self) -> UserError:
         return UserError(
-            f"{self._path} changed after the run {self._run.id} began, and versions are never mixed. "
+            f"{self._source.name} changed after the run {self._run.id} began, and versions are never mixed. "
             "Restore the file to resume the run, or judge the new version as a new run."
         )

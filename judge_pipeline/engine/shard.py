@@ -1,21 +1,29 @@
-"""One shard of a run: its share of the rows, judged on an event loop that a signal cannot break into."""
+"""One shard of a run: its share of the cases, judged on an event loop that a signal cannot break into."""
 
 import asyncio
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
+from typing import NamedTuple
 
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.early_stop import EarlyStop
-from judge_pipeline.engine.backlog import Backlog
-from judge_pipeline.engine.budget import Usage
+from judge_pipeline.datasets.source import Source
+from judge_pipeline.engine.budget import Budget
 from judge_pipeline.engine.caller import Caller
 from judge_pipeline.engine.checkpoint import Checkpoint
+from judge_pipeline.engine.lookahead import Lookahead
+from judge_pipeline.engine.pacing.pacer import Pacer
+from judge_pipeline.engine.presence import presence
 from judge_pipeline.engine.progress import Progress
+from judge_pipeline.engine.recorder import Recorder
+from judge_pipeline.engine.rereading import CheckedSource
 from judge_pipeline.engine.runner import Runner
+from judge_pipeline.engine.scoring import Scoring
 from judge_pipeline.engine.stores import Stores
-from judge_pipeline.errors import RunStopped, UserError
+from judge_pipeline.errors import UserError
+from judge_pipeline.judges.questions import Usage
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.store.records import Run, Status
 
@@ -23,30 +31,30 @@ GRACE = 2.0
 """Seconds that requests in flight, which are paid for, get to finish after an interrupt."""
 
 
+class ShardResult(NamedTuple):
+    usage: Usage = Usage()
+    stopped_by: UserError | None = None
+    """Why the shard stopped before its last case, if it did."""
+
+
 class Shard:
-    def __init__(self, run: Run, index: int, stores: Stores, checkpoint: Checkpoint | None, usage: Usage) -> None:
-        self._run, self._checkpoint, self._usage = run, checkpoint, usage
-        self._store = stores.of(run.experiment)
+    def __init__(self, run: Run, source: Source, stores: Stores, index: int = 0, count: int = 1) -> None:
+        self.run, self._source, self.stores, self._count = run, source, stores, count
+        self._store = stores.of(run)
         rows = self._store.frames.progress(run.id)
-        if run.settings.shards > 1:
-            # By content, so that identical rows meet in one shard, and no shard's share depends on another's progress.
-            rows = rows[rows["content_hash"].map(lambda text: int(text[:8], 16) % run.settings.shards) == index]
-        self._earlier = Usage(**{name: rows[name].sum() for name in ("charged", "input_tokens", "output_tokens")})
-        self._any_judged = bool(rows["ok"].any())
+        if count > 1:  # by content, so that identical cases meet in one shard
+            rows = rows[rows["content_hash"].map(lambda text: int(text[:8], 16) % count) == index]
         self._todo = rows[~rows["ok"]]
-        self._early_stop = _early_stop(run, stores) if run.settings.early_stop and len(self._todo) else None
-        self._progress = Progress(len(self._todo))
+        done = len(rows) - len(self._todo)
+        self._progress = Progress(len(rows), done=done, earlier=done)
         self._interrupted = threading.Event()
 
-    def judge(self, show: Callable[[Progress], None]) -> UserError | None:
-        """Returns why the shard stopped before its last row, if it did.
-
-        Signals arrive as exceptions wherever the main thread is, so that thread only waits.
-        """
+    def judge(self, checkpoint: Checkpoint | None, show: Callable[[Progress], None]) -> ShardResult:
+        """Signals arrive as exceptions wherever the main thread is, so that thread only waits."""
         if self._todo.empty:
-            return None
-        result: Future[UserError | None] = Future()
-        threading.Thread(target=self._work, args=(result,), daemon=True).start()
+            return ShardResult()
+        result: Future[ShardResult] = Future()
+        threading.Thread(target=self._work, args=(checkpoint, result), daemon=True).start()
         try:
             while not wait([result], 0.1).done:
                 show(self._progress)
@@ -56,59 +64,67 @@ class Shard:
         show(self._progress)
         return result.result()
 
-    def _work(self, result: Future[UserError | None]) -> None:
+    def _work(self, checkpoint: Checkpoint | None, result: Future[ShardResult]) -> None:
         try:
-            result.set_result(asyncio.run(self._judge()))
+            with presence() as line_id:
+                ending = asyncio.run(self._judge(checkpoint, line_id))
+            result.set_result(ending)
         except BaseException as error:
             result.set_exception(error)
 
-    async def _judge(self) -> UserError | None:
-        provider = open_provider(self._run.judge, self._run.kind, self._run.settings)
-        caller = Caller(self._run, provider, self._earlier, self._any_judged, self._usage)
-        runner = Runner(self._run, self._store, caller, self._checkpoint, self._progress)
-        saving = asyncio.create_task(runner.recorder.keep_saving())
-        watching = asyncio.create_task(self._watch(caller, runner, saving))
+    async def _judge(self, checkpoint: Checkpoint | None, line_id: str) -> ShardResult:
+        run, store = self.run, self._store
+        provider = open_provider(run.judge, run.settings)
+        budget = Budget(provider, run.settings, store.ledger.spending(run.id))
+        recorder = Recorder(run, store, budget, line_id)
+        pacer = Pacer(run.settings.workers, run.settings.timeout, self._count)
+        caller = Caller(run, provider, pacer, budget, recorder, has_worked=self._progress.earlier > 0)
+        source, spent_before = CheckedSource(run, self._source), store.outcomes.unfinished(run.id)
+        runner = Runner(source, Scoring(run), caller, recorder, checkpoint, self._progress, spent_before)
+        saving = asyncio.create_task(recorder.keep_saving())
+        watching = asyncio.create_task(self._watch(runner, saving))
         try:
-            for rows in self._rounds():
-                if caller.reason or rows.empty or await self._settled(runner):
-                    break
-                await runner.judge(Backlog(rows))
+            await (self._until_settled(runner) if run.settings.early_stop else self._score(runner, self._todo))
         finally:
             watching.cancel()
-            runner.recorder.finish()
+            recorder.finish()
             try:
                 await saving
+                if sent := caller.parameters.record():
+                    store.runs.update(run.id, sent=sent)
             finally:
                 await provider.close()
-        return caller.reason
+        return ShardResult(budget.spent.usage, caller.reason)
 
-    def _rounds(self) -> Iterator[pd.DataFrame]:
-        left = self._todo
-        for positions in self._early_stop.rounds() if self._early_stop else ():
-            due = left["content_hash"].isin(left["content_hash"][left["position"].isin(positions)])
-            if due.any():
-                yield left[due]
-            left = left[~due]
-        yield left
+    async def _score(self, runner: Runner, rows: pd.DataFrame, buying: bool = True) -> None:
+        cases = runner.source.cases(rows)
+        await runner.score_all(Lookahead(self.run, self.stores, runner.recorder, runner.scoring, cases), buying)
 
-    async def _settled(self, runner: Runner) -> bool:
-        """Asked only when a whole round is in, so that quick replies count for no more than slow ones."""
-        if self._early_stop is None:
-            return False
+    async def _until_settled(self, runner: Runner) -> None:
+        """Take what is stored, and then judge in rounds.
+
+        The outcome is looked at only when a whole round is in, so that quick replies count for no more than slow ones.
+        """
+        run, stores, left = self.run, self.stores, self._todo
+        await self._score(runner, left, buying=False)
         await runner.recorder.flush()
-        settled = self._early_stop.settled(self._store.frames.judged(self._run, "scores"))
-        if settled:
-            self._store.runs.update(self._run.id, status=Status.STOPPED_EARLY)
-        return settled
+        baseline, candidate = await asyncio.to_thread(list, map(stores.scores, (stores.baseline_of(run), run)))
+        early_stop = EarlyStop(baseline, candidate, run.settings, run.settings.seed)
+        for positions in early_stop.rounds():
+            if runner.caller.reason:
+                return
+            if await asyncio.to_thread(lambda: early_stop.settled(stores.scores(run))):
+                self._store.runs.update(run.id, status=Status.STOPPED_EARLY)
+                return
+            due = left["content_hash"].isin(left["content_hash"][left["position"].isin(positions)])
+            await self._score(runner, left[due])
+            await runner.recorder.flush()
+            left = left[~due]
 
-    async def _watch(self, caller: Caller, runner: Runner, saving: asyncio.Task[None]) -> None:
+    async def _watch(self, runner: Runner, saving: asyncio.Task[None]) -> None:
+        """End the run on an interrupt, or on the loss of the store."""
         while not (self._interrupted.is_set() or saving.done()):
             await asyncio.sleep(0.05)
-        caller.stop(RunStopped("The run was interrupted."))
+        runner.interrupt()
         await asyncio.sleep(GRACE)
         runner.abandon()
-
-
-def _early_stop(run: Run, stores: Stores) -> EarlyStop:
-    baseline = stores.scores(stores.run(run.settings.baseline or ""))
-    return EarlyStop(baseline, stores.scores(run), run.settings, run.settings.seed)

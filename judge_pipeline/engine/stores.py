@@ -1,50 +1,90 @@
-"""Which store holds a run."""
+"""Which store holds a run, and where judgments are looked for."""
 
-from functools import cached_property
+from collections.abc import Collection
+from dataclasses import replace
+from pathlib import Path
 
+from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
+from judge_pipeline.judges.model import MOCK
+from judge_pipeline.judges.questions import Judgment
 from judge_pipeline.store.records import JudgedRun, Run
 from judge_pipeline.store.store import Store
 
 UNNAMED = "unnamed"
 """Stands for the experiment in the id of a run that has none."""
 
+Found = dict[str, Judgment]
+
 
 class Stores:
-    """The user's store, and a scratch one for runs without an experiment. Each opens when it is first needed."""
+    """The user's store, and the cache on this machine for runs without an experiment. Each opens on first use."""
 
-    def __init__(self, scratch_address: str | None = None) -> None:
-        self._scratch_address = scratch_address
-        self._opened: list[Store] = []
-        self._main: Store | None = None
+    def __init__(self, lasting: bool = True, other_cache: Path | None = None) -> None:
+        """Unless `lasting`, the cache is temporary. The runs and judgments in `other_cache` are found too."""
+        self._lasting = lasting
+        self._other_cache = str(other_cache) if other_cache and other_cache.exists() else None
+        self._main, self._cache = environment().db_path.get_secret_value(), environment().cache_path
+        self._opened: dict[str | None, Store] = {}
 
     def main(self, create: bool = False) -> Store:
-        if self._main is None or (create and self._main.database.temporary):
-            self._main = Store.configured(create)
-            self._opened.append(self._main)
-        return self._main
+        return self._at(self._main, create)
 
-    @cached_property
-    def scratch(self) -> Store:
-        self._opened.append(Store(self._scratch_address))
-        return self._opened[-1]
-
-    def of(self, experiment: str | None, create: bool = False) -> Store:
-        return self.main(create) if experiment else self.scratch
+    def of(self, run: Run, create: bool = False) -> Store:
+        if run.experiment:
+            return self.main(create)
+        if self._other_cache and self._at(self._other_cache).runs.get(run.id):
+            return self._at(self._other_cache)
+        return self._at(self._cache if self._lasting else None, create)
 
     def run(self, run_id: str) -> Run:
-        found = self.scratch.runs.get(run_id) if run_id.startswith(f"{UNNAMED}-") else None
-        if run := found or self.main().runs.get(run_id):
-            return run
+        caches = [self._other_cache, self._cache] if run_id.startswith(f"{UNNAMED}-") else []
+        for address in filter(None, [*caches, self._main]):
+            if run := self._at(address).runs.get(run_id):
+                return run
         raise UserError(
             f"No run '{run_id}' in {self.main().database.label}. A partition is a run that was launched before: "
             "start a new one with the evaluate_file job, or check JUDGE_DB_PATH."
         )
 
+    def reload(self, run: Run) -> Run:
+        """The run as it is stored now, with this launch's settings: the stored ones may be another launch's."""
+        stored = self.of(run).runs.get(run.id)
+        if stored is None:
+            raise UserError(f"The run {run.id} was deleted while it ran. Launch it again.")
+        return replace(stored, settings=run.settings)
+
+    def baseline_of(self, run: Run) -> Run:
+        return self.run(run.settings.baseline or "")
+
     def scores(self, run: Run) -> JudgedRun:
         """As much of a run as a comparison needs."""
-        return self.of(run.experiment).frames.judged(run, "scores")
+        return self.of(run).frames.judged(run, "scores")
+
+    def find(self, run: Run, keys: Collection[str]) -> tuple[Found, Found]:
+        """The judgments that the run may reuse: those in its own store, and those that only another has."""
+        found = self.of(run).judgments.find(keys, run.only_reuses)
+        return found, self.find_elsewhere(run, [key for key in keys if key not in found])
+
+    def find_elsewhere(self, run: Run, keys: Collection[str]) -> Found:
+        """So that adding or dropping `--experiment` buys nothing again."""
+        found: Found = {}
+        if keys and not run.only_reuses and run.judge.provider != MOCK:
+            for store in map(self._at, filter(None, (self._other_cache, self._cache, self._main))):
+                if store is not self.of(run):
+                    found |= store.judgments.find(keys)
+        return found
 
     def close(self) -> None:
-        for store in self._opened:
+        for store in self._opened.values():
             store.database.close()
+
+    def _at(self, address: str | None, create: bool = False) -> Store:
+        store = self._opened.get(address)
+        if store and create and address and store.database.temporary:
+            store.database.close()
+            store = None
+        if store is None:
+            variable = "JUDGE_DB_PATH" if address == self._main else "JUDGE_CACHE_PATH"
+            store = self._opened[address] = Store.at(address, create, variable) if address else Store(None)
+        return store

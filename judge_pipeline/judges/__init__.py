@@ -1,1 +1,1 @@
-"""Criteria, prompts, reply parsing, scoring and providers."""
+"""Asking a model: questions, judgments, providers and their failures."""

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from judge_pipeline.judges.providers.exchange import Request
+
 STEPS: dict[str, tuple[str | None, ...]] = {
     "temperature": ("temperature", None),
     "max_tokens": ("max_tokens", "max_completion_tokens", None),
@@ -12,27 +14,23 @@ STEPS: dict[str, tuple[str | None, ...]] = {
 class Parameters:
     """Shared by a run's requests, so that each step down is taken once."""
 
-    def __init__(self, temperature: float, schema: dict[str, Any]) -> None:
+    def __init__(self, temperature: float) -> None:
         self._temperature = temperature
-        self._formats = {
-            "json_schema": {
-                "type": "json_schema",
-                "json_schema": {"name": "verdict", "strict": True, "schema": schema},
-            },
-            "json_object": {"type": "json_object"},
-        }
         self.forms = {parameter: steps[0] for parameter, steps in STEPS.items()}
         """Replaced, never changed, so a request can tell which forms it was sent with."""
-        self.accepted = False
+        self.accepted: Request | None = None
+        """The last request that got a reply."""
 
-    def build(self, max_tokens: int) -> dict[str, Any]:
+    def build(self, request: Request) -> dict[str, Any]:
         built: dict[str, Any] = {}
         if self.forms["temperature"]:
             built["temperature"] = self._temperature
         if name := self.forms["max_tokens"]:
-            built[name] = max_tokens
+            built[name] = request.max_tokens
         if form := self.forms["response_format"]:
-            built["response_format"] = self._formats[form]
+            built["response_format"] = {"type": form}
+            if form == "json_schema":
+                built["response_format"][form] = {"name": "verdict", "strict": True, "schema": request.schema}
         return built
 
     def step_down(self, parameter: str, sent_with: dict[str, str | None]) -> bool:
@@ -45,6 +43,8 @@ class Parameters:
         self.forms = self.forms | {parameter: STEPS[parameter][STEPS[parameter].index(form) + 1]}
         return True
 
-    def record(self, max_tokens: int) -> dict[str, Any]:
-        """What was really sent, for the run's record."""
-        return self.build(max_tokens) | {"response_format": self.forms["response_format"] or "prompt only"}
+    def record(self) -> dict[str, Any]:
+        """What was really sent, for the run's record. Empty until a reply has come."""
+        if not self.accepted:
+            return {}
+        return self.build(self.accepted) | {"response_format": self.forms["response_format"] or "prompt only"}

@@ -2,13 +2,10 @@
 
 from urllib.parse import urlsplit
 
-from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.environment import environment, variables
 from judge_pipeline.errors import UserError
+from judge_pipeline.judges.model import MOCK, JudgeModel
 from judge_pipeline.judges.providers.exchange import Provider
-from judge_pipeline.scorers.criteria import resolve_criteria
-from judge_pipeline.scorers.scale.prompt import PROMPT_VERSION
-from judge_pipeline.scorers.spec import MOCK, JudgeSpec
 from judge_pipeline.settings import JudgeOptions, RunOptions
 
 COMPATIBLE = "openai_compatible"
@@ -35,22 +32,6 @@ def choose_model(options: JudgeOptions) -> tuple[str, str]:
     return provider, model if provider == COMPATIBLE else model.removeprefix(f"{provider}/")
 
 
-def choose_judge(options: JudgeOptions, kind: Kind) -> JudgeSpec:
-    provider, model = choose_model(options)
-    criteria = resolve_criteria(options.criteria, kind)
-    return JudgeSpec(
-        provider=provider,
-        model=model,
-        endpoint=endpoint(provider),
-        temperature=options.temperature,
-        max_tokens=options.max_tokens or 1024 + 256 * len(criteria),
-        prompt_version=PROMPT_VERSION,
-        criteria=criteria,
-        instructions=options.instructions.strip(),
-        mitigate_bias=options.mitigate_bias and kind is Kind.PAIRWISE,
-    )
-
-
 def key_variable(provider: str) -> str:
     return "JUDGE_OPENAI_API_KEY" if provider == COMPATIBLE else f"{provider.upper()}_API_KEY"
 
@@ -73,15 +54,14 @@ def endpoint(provider: str) -> str | None:
     raise UserError(f"Set {name or names[0]} to the server's address, such as http://localhost:8000/v1.")
 
 
-def open_provider(spec: JudgeSpec, kind: Kind, options: RunOptions) -> Provider:
+def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
     """A provider for a stored judge, refused if this process would in fact ask a different one."""
-    here = spec.model_copy(update={"endpoint": endpoint(spec.provider), "prompt_version": PROMPT_VERSION})
-    if changed := spec.differences(here):
-        raise UserError(f"The run began with another {' and '.join(changed.values())}. Restore it, or start a new run.")
+    if (here := endpoint(spec.provider)) != spec.endpoint:
+        raise UserError(f"The run began at another endpoint ({spec.endpoint} -> {here}). Restore it, or start anew.")
     if spec.provider == MOCK:
         from judge_pipeline.judges.providers.mock import Mock
 
-        return Mock(spec.criteria, kind)
+        return Mock()
     key = variables().get(key_variable(spec.provider), "")
     if not (key.isascii() and key.isprintable()):
         raise UserError(

@@ -17,8 +17,8 @@ def summary_frame(summary: Summary) -> pd.DataFrame:
     """One row per model and metric. Criteria appear as `criterion:<name>`, on 0 to 1."""
     rows = []
     for name, model in summary.models.items():
-        metrics = {metric: getattr(model, metric) for metric in ("mean_score", "win_rate", "token_f1", "exact_match")}
-        metrics |= {f"criterion:{criterion}": estimate for criterion, estimate in model.criteria.items()}
+        metrics = {metric: figure for metric, figure in model if isinstance(figure, Estimate)}
+        metrics |= {f"criterion:{criterion}": each.mean_score for criterion, each in model.criteria.items()}
         rows += [row | {"model": name, "scored": model.scored, "total": model.total} for row in _estimates(metrics)]
     return pd.DataFrame(rows)
 

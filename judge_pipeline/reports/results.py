@@ -9,12 +9,10 @@ import orjson
 import pyarrow as pa
 
 from judge_pipeline.datasets.cases import Kind
-from judge_pipeline.engine.finished import key_suffix
 from judge_pipeline.files import FORMULA, RESULT_SUFFIXES, atomic_text, check_writable
 from judge_pipeline.store.records import Run
 from judge_pipeline.store.store import Store
 
-FIGURES = ("token_f1", "exact_match", "unsupported_claims")
 LINE_BREAKS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 """Legal inside a JSON string, but many readers of JSON Lines split on them."""
 
@@ -26,9 +24,9 @@ def result_columns(run: Run) -> list[str]:
     names += ["overall_winner"] if run.kind is Kind.PAIRWISE else []
     names += [f"overall_score{side}" for side in sides]
     names += ["winner_original", "winner_swapped"] if run.judge.mitigate_bias else []
-    for criterion in run.judge.criteria:
-        names += [*(f"{criterion.key}_score{side}" for side in sides), f"{criterion.key}_explanation"]
-    names += FIGURES if run.kind is Kind.REFERENCE else []
+    for metric in run.metrics:
+        names += [] if metric.form == "findings" else [metric.key + side for side in sides]
+        names += filter(None, [metric.text_column])
     return [*names, "judge", "answered_by", "reused", "calls", "input_tokens", "output_tokens", "cost", "key"]
 
 
@@ -55,10 +53,12 @@ def write_results(path: str, run: Run, store: Store) -> None:
 def _parts(run: Run, store: Store) -> Iterator[list[list[Any]]]:
     """Some rows at a time, as columns of plain values. What a row lacks is None."""
     for part in store.frames.judged_in_parts(run):
-        rows = part.rows.assign(judge=run.judge.label, key=part.rows["content_hash"] + key_suffix(run))
-        if run.kind is Kind.REFERENCE:
-            rows["exact_match"] = rows["exact_match"].astype("boolean")
-            rows["unsupported_claims"] = rows["unsupported_claims"].where(rows["ok"], None)
+        rows = part.rows.assign(judge=run.judge.label, key=part.rows["content_hash"] + f"-{run.judge.digest[:16]}")
+        for metric in run.metrics:
+            if metric.form == "share":
+                rows = rows.astype({metric.key + side: "boolean" for side in run.kind.sides})
+            elif metric.form == "findings" and metric.text_column:
+                rows[metric.text_column] = rows[metric.text_column].where(rows["ok"], None)
         yield [pa.array(rows[name], from_pandas=True).to_pylist() for name in result_columns(run)]
 
 

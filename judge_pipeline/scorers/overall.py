@@ -1,21 +1,35 @@
-"""From criterion scores to an overall score and a winner."""
+"""From a case's scores to its overall score and, for a pair, its winner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
-from judge_pipeline.scorers.criteria import Criterion
+from judge_pipeline.scorers.protocol import Metric, Score
 
 TIE_GAP = 0.06
 POINTS = {"A": 1.0, "B": 0.0, "tie": 0.5}
 """Side A's share of each verdict."""
 
 
-def overall(scores: Sequence[float], criteria: Sequence[Criterion]) -> float:
-    """The weighted mean of the scores, each first put on 0 to 1."""
-    total = sum(c.weight * (score - c.low) / (c.high - c.low) for score, c in zip(scores, criteria, strict=True))
-    return total / sum(criterion.weight for criterion in criteria)
+def overall(scores: Iterable[Score], metrics: Mapping[str, Metric], side: int) -> float:
+    """The weighted mean of one side's scores, each first put on 0 to 1. `metrics` is by key."""
+    total = weights = 0.0
+    for score in scores:
+        metric = metrics[score.criterion]
+        if score.side == side and metric.weight:
+            total += metric.weight * metric.goodness(score.value)
+            weights += metric.weight
+    return total / weights
 
 
-def winner(score_a: float, score_b: float) -> str:
-    if round(abs(score_a - score_b), 9) <= TIE_GAP:
+def winner(lead: float) -> str:
+    """Who wins, given side A's overall score minus side B's."""
+    if round(abs(lead), 9) <= TIE_GAP:
         return "tie"
-    return "A" if score_a > score_b else "B"
+    return "A" if lead > 0 else "B"
+
+
+def order_winners(leads: Sequence[Sequence[float]], weights: Sequence[float]) -> list[str]:
+    """The winner in each order, given each criterion's `Score.leads` and its weight."""
+    winners = []
+    for order in zip(*leads, strict=True):
+        winners.append(winner(sum(lead * weight for lead, weight in zip(order, weights, strict=True)) / sum(weights)))
+    return winners

@@ -2,9 +2,14 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import regex
+
+from judge_pipeline.datasets.cases import Case, Kind
+from judge_pipeline.judges.questions import Answer, Question
+from judge_pipeline.scorers.protocol import Metric, Score
+from judge_pipeline.scorers.spec import JudgeSpec
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 TOKEN = regex.compile(
@@ -17,6 +22,25 @@ TOKEN = regex.compile(
 THOUSANDS = regex.compile(r"(?<![\d.,])[1-9]\d{0,2}(?:,\d{3})+(?![\d,]\d|\d)")
 NEGATIVE_MONEY = regex.compile(r"-\p{Sc}")
 ARTICLES = frozenset({"a", "an", "the"})
+
+
+def overlap_scorers(spec: JudgeSpec, kind: Kind) -> Iterator["OverlapScorer"]:
+    if kind is Kind.REFERENCE:
+        yield OverlapScorer()
+
+
+class OverlapScorer:
+    metrics: tuple[Metric, ...] = (
+        Metric("token_f1", "token F1", "mean", gated=False),
+        Metric("exact_match", "exact match", "share", gated=False),
+    )
+
+    def questions(self, case: Case) -> list[Question]:
+        return []
+
+    async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
+        token_f1, exact = overlap(case.outputs[0], case.references)
+        return [Score("token_f1", 0, token_f1), Score("exact_match", 0, float(exact))]
 
 
 def tokens(text: str) -> list[str]:

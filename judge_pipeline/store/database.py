@@ -22,7 +22,12 @@ SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA forei
 
 
 class Database:
-    def __init__(self, url: sa.URL, migrate: bool = True) -> None:
+    def __init__(self, url: sa.URL, create: bool, variable: str) -> None:
+        """Older tables are brought up to date. Missing ones are made only if `create`.
+
+        `variable` is where the address came from, for messages.
+        """
+        self._fix = f"Check {variable}."
         self.label = describe(url)
         self.temporary = url.drivername == "sqlite" and not url.database
         self._password = url.password
@@ -32,10 +37,10 @@ class Database:
         self._sqlite = url.drivername == "sqlite"
         self._engine = self._sqlite_engine(url) if self._sqlite else self._postgres_engine(url)
         try:
-            self.up_to_date = self.read(schema.stored_version) == schema.VERSION
-            if migrate and not self.up_to_date:
+            version = self.read(schema.stored_version)
+            self.has_tables = create or version is not None
+            if self.has_tables and version != schema.VERSION:
                 self.write(schema.migrate)
-                self.up_to_date = True
         except UserError:
             self.close()
             raise
@@ -66,7 +71,7 @@ class Database:
                 message = f"Cannot use the database at {self.label}: {reason}."
                 if self._reached:
                     raise RunStopped(f"{message} Try again once that is mended.")
-                raise UserError(f"{message} Check JUDGE_DB_PATH.")
+                raise UserError(f"{message} {self._fix}")
             time.sleep(pause)
             pause = min(2 * pause, 1)
 
@@ -108,7 +113,7 @@ class Database:
         try:
             Path(url.database or "").parent.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            raise UserError(f"Cannot create {self.label}: {error.strerror}. Check JUDGE_DB_PATH.") from None
+            raise UserError(f"Cannot create {self.label}: {error.strerror}. {self._fix}") from None
 
         def connect() -> sqlite3.Connection:
             # Without a name, SQLite keeps a private file that vanishes with the process, even a killed one.
@@ -121,28 +126,29 @@ class Database:
         )
 
     def _postgres_engine(self, url: sa.URL) -> sa.Engine:
-        engine = sa.create_engine(
+        return sa.create_engine(
             url,
             isolation_level="AUTOCOMMIT",
             execution_options={"schema_translate_map": {None: schema.SCHEMA}},
             hide_parameters=True,
             use_native_hstore=False,
         )
-        sa.event.listen(engine, "before_cursor_execute", _without_nested_loops, retval=True)
-        return engine
 
 
-def _without_nested_loops(_: Any, __: Any, statement: str, parameters: Any, *___: Any) -> tuple[str, Any]:
-    """Postgres has no statistics yet on a run just written. It expects one row, and would join in quadratic time.
-
-    Sent with the query, the setting costs no round trip and ends with it.
-    """
-    joins = statement.startswith("SELECT") and f" JOIN {schema.SCHEMA}." in statement
-    return f"SET LOCAL enable_nestloop = off; {statement}" if joins else statement, parameters
+def lock(connection: sa.Connection) -> None:
+    """Keep out other transactions that take the lock, until this one ends. On SQLite, each write does so."""
+    if connection.dialect.name == "postgresql":
+        # A session's lock or setting would leak to other clients of a pooler. The timeout frees a lost machine's.
+        timeout = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
+        connection.exec_driver_sql(f"{timeout}; SELECT pg_advisory_xact_lock({schema.LOCK + 1})")
 
 
 def insert_many(
-    connection: sa.Connection, table: sa.Table, names: Sequence[str], rows: Iterable[Sequence[Any]], conflict: str = ""
+    connection: sa.Connection,
+    table: sa.TableClause,
+    names: Sequence[str],
+    rows: Iterable[Sequence[Any]],
+    conflict: str = "",
 ) -> None:
     """Many rows a statement, in SQL that both databases share.
 
@@ -157,3 +163,8 @@ def insert_many(
     while chunk := list(islice(remaining, MOST_PARAMETERS // len(names))):
         statement = f"INSERT INTO {target} ({columns}) VALUES {','.join([marks] * len(chunk))} {conflict}"
         connection.exec_driver_sql(statement, tuple(chain.from_iterable(chunk)))
+
+
+def or_replace(key: str, names: Sequence[str]) -> str:
+    """The `conflict` clause that overwrites these columns of the row with the same key."""
+    return f"ON CONFLICT ({key}) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in names)

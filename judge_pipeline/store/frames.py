@@ -10,16 +10,19 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.judges.questions import Usage
 from judge_pipeline.store.database import Database, insert_many
 from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun, Run
-from judge_pipeline.store.tables import dataset_rows, judgments
+from judge_pipeline.store.tables import cases, outcomes, scores
 
 Detail = Literal["scores", "facts", "explanations"]
 """How much of each row to load: enough for a comparison, for a summary, or all."""
+Columns = list[sa.ColumnElement[Any]]
 
 CHUNK = 20_000
 ARROW_TYPES = {str: pa.large_string(), int: pa.int64(), float: pa.float64()}
-USAGE = ["calls", "input_tokens", "output_tokens", "cost"]
+UNTRIED = {"cause": PENDING, "error": "Not judged yet.", "reused": 0, **Usage()._asdict()}
+"""What a case without an outcome shows. Its other texts are empty."""
 
 
 class Frames:
@@ -39,49 +42,44 @@ class Frames:
         self._database.write(replace)
 
     def load(self, table: sa.Table, run_id: str) -> pd.DataFrame:
-        columns = [column for column in table.c if column.name != "run_id"]
-        return self._query(sa.select(*columns).where(table.c.run_id == run_id).order_by(table.c.position))
+        frame = self._read(run_id, table, [column for column in table.c if column.name not in ("run_id", "position")])
+        return frame.astype({column.name: bool for column in table.c if isinstance(column.type, sa.Boolean)})
 
     def progress(self, run_id: str) -> pd.DataFrame:
-        """For each row that is to be judged: `position`, `content_hash`, `ok`, and its tokens and charge so far."""
-        spent = judgments.c["charged", "input_tokens", "output_tokens"]
-        query = _rows_of(run_id, dataset_rows.c.content_hash, judgments.c.cause, *spent)
-        frame = self._query(query.where(dataset_rows.c.skipped == ""))
-        return frame.assign(ok=frame.pop("cause").eq(""))
+        """For each case that is to be judged: `position`, `content_hash` and `ok`."""
+        rows = self._read(run_id, cases, [cases.c.content_hash], cases.c.skipped == "")
+        done = self._read(run_id, outcomes, [], outcomes.c.cause == "")
+        return rows.assign(ok=rows["position"].isin(done["position"]))
 
     def judged(self, run: Run, detail: Detail = "facts", positions: Sequence[int] | None = None) -> JudgedRun:
-        span = (int(min(positions)), int(max(positions))) if positions is not None and len(positions) else None
-        query = _rows_of(run.id, *_wanted(run.kind, detail), span=span)
-        if positions is not None:
-            # Written into the statement, since there may be more than a database takes as parameters.
-            listed: sa.BindParameter[int] = sa.bindparam(
-                "positions", list(map(int, positions)), expanding=True, literal_execute=True
-            )
-            query = query.where(dataset_rows.c.position.in_(listed))
-        rows = self._query(query)
+        """The tables are joined here, not in SQL: Postgres has no statistics on a new run, and would plan badly."""
+        rows, found, values = (
+            self._read(run.id, table, columns, *_among(table, positions))
+            for table, columns in zip((cases, outcomes, scores), _wanted(run.kind, detail), strict=True)
+        )
+        blanks = dict.fromkeys(found.select_dtypes("str"), "") | UNTRIED
+        found = found.set_index("position").reindex(rows["position"]).reset_index(drop=True)
+        found.loc[found["cause"].isna(), [name for name in found if name in blanks]] = [
+            blanks[name] for name in found if name in blanks
+        ]
+        rows = pd.concat([rows, found.astype({name: "int64" for name in Usage._fields[:-1] if name in found})], axis=1)
         skipped = rows.pop("skipped")
-        rows["cause"] = rows["cause"].fillna(PENDING).mask(skipped != "", SKIPPED)
-        rows["ok"] = rows["cause"] == ""
-        rows["reused"] = rows["reused"] == 1
-        if detail != "scores":
-            rows["error"] = rows["error"].fillna("Not judged yet.").mask(skipped != "", "Skipped: " + skipped)
-            rows.loc[rows["calls"].isna(), USAGE] = 0
-            rows = rows.astype(dict.fromkeys(USAGE[:-1], "int64"))
-        for name in {"warnings", "answered_by", "overall_winner", "winner_original", "winner_swapped"} & set(rows):
-            rows[name] = rows[name].fillna("")
-        _spread_scores(rows, run)
-        if detail == "explanations":
-            _spread_explanations(rows, run)
-        return JudgedRun(run, rows)
+        rows["cause"] = rows["cause"].mask(skipped != "", SKIPPED)
+        rows["ok"], rows["reused"] = rows["cause"] == "", rows["reused"] == 1
+        if "error" in rows:
+            rows["error"] = rows["error"].mask(skipped != "", "Skipped: " + skipped)
+        return JudgedRun(run, rows.assign(**_spread(values, rows, run)))
 
     def judged_in_parts(self, run: Run) -> Iterator[JudgedRun]:
         """With explanations, which are too large to hold all at once."""
-        positions = self._query(_rows_of(run.id))["position"].tolist()
+        positions = self._read(run.id, cases, [])["position"].tolist()
         for start in range(0, len(positions), CHUNK):
             yield self.judged(run, "explanations", positions[start : start + CHUNK])
 
-    def _query(self, query: sa.Select[Any]) -> pd.DataFrame:
+    def _read(self, run_id: str, table: sa.Table, columns: Columns, *where: sa.ColumnElement[bool]) -> pd.DataFrame:
         """Straight from the driver's cursor into Arrow, a chunk at a time: quick, and small in memory."""
+        numbers = [sa.cast(c, sa.Integer).label(c.name) if isinstance(c.type, sa.Boolean) else c for c in columns]
+        query = sa.select(table.c.position, *numbers).where(table.c.run_id == run_id, *where).order_by(table.c.position)
         schema = pa.schema({column.name: ARROW_TYPES[column.type.python_type] for column in query.selected_columns})
 
         def read(connection: sa.Connection) -> pd.DataFrame:
@@ -95,50 +93,58 @@ class Frames:
         return self._database.read(read)
 
 
-def _rows_of(run_id: str, *columns: sa.ColumnElement[Any], span: tuple[int, int] | None = None) -> sa.Select[Any]:
-    same_row = sa.and_(judgments.c.run_id == dataset_rows.c.run_id, judgments.c.position == dataset_rows.c.position)
-    if span:
-        same_row &= judgments.c.position.between(*span)  # or Postgres reads the whole run for each part of it
-    query = sa.select(dataset_rows.c.position, *columns).select_from(dataset_rows.outerjoin(judgments, same_row))
-    return query.where(dataset_rows.c.run_id == run_id).order_by(dataset_rows.c.position)
+def _among(table: sa.Table, positions: Sequence[int] | None) -> Iterator[sa.ColumnElement[bool]]:
+    if positions is None:
+        return
+    first, last = int(min(positions, default=0)), int(max(positions, default=0))
+    yield table.c.position.between(first, last)
+    if len(set(positions)) != last - first + 1:
+        # Written into the statement, since there may be more than a database takes as parameters.
+        yield table.c.position.in_(sa.bindparam(None, list(map(int, positions)), expanding=True, literal_execute=True))
 
 
-def _wanted(kind: Kind, detail: Detail) -> Iterator[sa.ColumnElement[Any]]:
-    yield from dataset_rows.c["id", "category", "task_hash", "skipped"]
-    yield from judgments.c["cause", "scores"]
-    yield sa.cast(judgments.c.reused, sa.Integer).label("reused")
+def _wanted(kind: Kind, detail: Detail) -> tuple[Columns, Columns, Columns]:
+    """The columns to load of `cases`, `outcomes` and `scores`."""
+    of_case: Columns = [*cases.c["id", "category", "task_hash", "skipped"]]
+    of_outcome: Columns = [*outcomes.c["cause", "reused", "answered_by"]]
+    of_score: Columns = [*scores.c["criterion", "side", "value"]]
     for stored, side in zip(("_a", "_b"), kind.sides, strict=False):
-        yield from (dataset_rows.c[name + stored].label(name + side) for name in ("model", "output_hash", "length"))
-        yield judgments.c[f"score{stored}"].label(f"overall_score{side}")
+        names = ["model", "output_hash"] if detail == "scores" else ["model", "output_hash", "length"]
+        of_case += [cases.c[name + stored].label(name + side) for name in names]
+        of_outcome.append(outcomes.c[f"score{stored}"].label(f"overall_score{side}"))
     if kind is Kind.PAIRWISE:
-        yield judgments.c.winner.label("overall_winner")
+        of_outcome.append(outcomes.c.winner.label("overall_winner"))
+        of_outcome += outcomes.c["winner_original", "winner_swapped"] if detail != "scores" else []
     if detail != "scores":
-        yield from judgments.c["error", "warnings", *USAGE]
-        if kind is Kind.PAIRWISE:
-            yield from judgments.c["winner_original", "winner_swapped"]
-        if kind is Kind.REFERENCE:
-            yield from judgments.c["token_f1", "exact_match", "unsupported_count"]
+        of_outcome.append(outcomes.c.error)
     if detail == "explanations":
-        yield from (judgments.c.explanations, judgments.c.answered_by, dataset_rows.c.content_hash)
+        of_case.append(cases.c.content_hash)
+        of_outcome += outcomes.c["warnings", *Usage._fields]
+        of_score += scores.c["reason", "details"]
+    return of_case, of_outcome, of_score
 
 
-def _spread_scores(rows: pd.DataFrame, run: Run) -> None:
-    """Scores take few distinct values, so each is parsed once. A missing one has code -1: the last entry."""
-    codes, distinct = rows.pop("scores").factorize()
-    missing = np.full((len(run.kind.sides), len(run.judge.criteria)), np.nan)
-    scores = np.array([*map(orjson.loads, distinct), missing], dtype=float)[codes]
-    for column, criterion in enumerate(run.judge.criteria):
-        for row, side in enumerate(run.kind.sides):
-            rows[f"{criterion.key}_score{side}"] = scores[:, row, column]
+def _spread(values: pd.DataFrame, rows: pd.DataFrame, run: Run) -> dict[str, Any]:
+    """The long table of scores as columns for `rows`. Scores saved after the outcomes were read are left out."""
+    places = np.searchsorted(rows["position"], values["position"])
+    known = rows["ok"].to_numpy()[places]
+    columns: dict[str, Any] = {}
+    for metric in run.metrics:
+        of_metric = known & (values["criterion"] == metric.key).to_numpy()
+        for number, side in enumerate(run.kind.sides):
+            own = of_metric & (values["side"] == number).to_numpy()
+            columns[metric.key + side] = np.full(len(rows), np.nan)
+            columns[metric.key + side][places[own]] = values["value"][own]
+        if metric.text_column and "reason" in values:
+            own = of_metric & (values["side"] == 0).to_numpy()
+            texts = values["details" if metric.form == "findings" else "reason"][own].set_axis(places[own])
+            texts = texts.reindex(rows.index, fill_value="")
+            columns[metric.text_column] = texts.map(_listed).astype(object) if metric.form == "findings" else texts
+    return columns
 
 
-def _spread_explanations(rows: pd.DataFrame, run: Run) -> None:
-    blank = [*("" for _ in run.judge.criteria), []]
-    parsed = [orjson.loads(text) if text else blank for text in rows.pop("explanations").fillna("").tolist()]
-    for index, criterion in enumerate(run.judge.criteria):
-        rows[f"{criterion.key}_explanation"] = pd.Series([each[index] for each in parsed], dtype="str")
-    if run.kind is Kind.REFERENCE:
-        rows["unsupported_claims"] = pd.Series([each[-1] for each in parsed], dtype=object)
+def _listed(details: str) -> Any:
+    return orjson.loads(details) if details else []
 
 
 def _tuples(run_id: str, frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:

@@ -1,11 +1,15 @@
 """A stored run, as the layers above the store see it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.judges.questions import Usage
+from judge_pipeline.scorers.protocol import Metric, Score
 from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
 
@@ -42,7 +46,7 @@ class Run:
     """Role to source column. Without an `id` role, ids are row indexes."""
     rows: int
     settings: Settings
-    """As last launched, with `input` made absolute."""
+    """As last launched, with absolute paths. A URL comes back from the store without its credentials."""
     judge: JudgeSpec
     versions: dict[str, str]
     git_commit: str | None = None
@@ -65,6 +69,24 @@ class Run:
         return f"{self.experiment}/{self.name}" if self.experiment else self.name
 
     @property
+    def only_reuses(self) -> str | None:
+        """The id of the one run whose judgments this one may take, which is its own. None if any run's will do."""
+        return self.id if self.settings.no_reuse else None
+
+    @cached_property
+    def metrics(self) -> list[Metric]:
+        """All that the run's scorers report, the criteria first."""
+        from judge_pipeline.scorers.registry import scorers_for  # listing runs needs no scorer
+
+        found = [metric for scorer in scorers_for(self.judge, self.kind) for metric in scorer.metrics]
+        return sorted(found, key=lambda metric: metric.form != "criterion")
+
+    @property
+    def criteria(self) -> list[Metric]:
+        """The metrics that make up the overall score."""
+        return [metric for metric in self.metrics if metric.form == "criterion"]
+
+    @property
     def shortfall(self) -> str | None:
         """Why the run is not done, if it is not. A run that stopped early has done what was asked."""
         if self.status in (Status.COMPLETE, Status.STOPPED_EARLY):
@@ -74,73 +96,64 @@ class Run:
 
 
 class Outcome(NamedTuple):
-    """What became of one row, as the store and the checkpoint keep it. Graded data uses side A alone."""
+    """What became of one case in one run. Graded data uses side A alone."""
 
     position: int
-    content_hash: str
     cause: str = ""
-    """Empty if the row was judged."""
+    """Empty if the case has its scores."""
     error: str = ""
     warnings: str = ""
+    answered_by: str = ""
+    """The model's name in the provider's replies."""
+    reused: bool = False
     score_a: float | None = None
     score_b: float | None = None
-    scores: str | None = None
-    """JSON: for each side, a score per criterion."""
     winner: str = ""
     winner_original: str = ""
     winner_swapped: str = ""
-    token_f1: float | None = None
-    exact_match: float | None = None
-    unsupported_count: float | None = None
-    explanations: str | None = None
-    """JSON: an explanation per criterion, then the list of unsupported claims."""
-    reused: bool = False
-    calls: int = 0
-    input_tokens: int = 0
-    output_tokens: int = 0
-    cost: float | None = 0
-    charged: float = 0
-    """Against `max_cost`: the cost, or the most that it could be where it is unknown."""
-    answered_by: str = ""
-    """The model's name in the provider's reply."""
+    usage: Usage = Usage()
+    scores: Sequence[Score] = ()
 
-    def copy_to(self, position: int) -> "Outcome":
-        """The same outcome for a row with the same text, at no cost."""
-        return self._replace(
-            position=position, reused=not self.cause, calls=0, input_tokens=0, output_tokens=0, cost=0, charged=0
-        )
+
+class Spending(NamedTuple):
+    """What a run has used, over all its launches."""
+
+    usage: Usage = Usage()
+    at_most: float = 0
+    """The cost, with each request that brought no bill counted at the most that it could have cost."""
+    longest_reply: int = 0
+    """In tokens."""
 
 
 @dataclass(frozen=True)
 class JudgedRun:
     """A run and its rows: one per selected input row, judged or not, in input order, on a default index.
 
-    `{side}` is each of `run.kind.sides`, and `{key}` each criterion's key. Scores are NaN unless `ok`.
+    `{side}` is each of `run.kind.sides`. Scores are NaN unless `ok`.
 
     | column | holds |
     |---|---|
     | `position` | the row's index in the file |
     | `id`, `category`, `model{side}` | text; empty where the file has none |
     | `task_hash`, `output_hash{side}` | int64 |
-    | `length{side}` | characters in the output |
-    | `ok` | whether the row has a judgment |
+    | `ok` | whether the row has its scores |
     | `cause` | empty if `ok`; else `skipped`, `pending` or the kind of failure |
     | `overall_score{side}` | 0 to 1 |
-    | `{key}_score{side}` | on the criterion's own scale |
+    | each metric's `{key}{side}`, such as `helpfulness_score` | on the metric's own scale |
     | `overall_winner` | pairwise: `A`, `B` or `tie`; empty unless `ok` |
-    | `reused` | the judgment was copied from another run or an identical row |
+    | `reused` | its judgments were bought for another run or an identical row |
+    | `answered_by` | the model's name in the provider's replies |
 
     Except when loaded for a comparison alone:
 
     | column | holds |
     |---|---|
-    | `error`, `warnings` | text |
-    | `calls`, `input_tokens`, `output_tokens`, `cost` | what this run spent on the row; `cost` is NaN if unknown |
+    | `error` | text |
+    | `length{side}` | characters in the output |
     | `winner_original`, `winner_swapped` | pairwise: the verdict in each order, in the file's A and B; else empty |
-    | `token_f1`, `exact_match`, `unsupported_count` | reference: floats |
 
-    Only when loaded with explanations: `{key}_explanation`, `answered_by`, `content_hash`, and for references
-    `unsupported_claims`, a list.
+    Only when loaded with explanations: each metric's `text_column`, such as `helpfulness_explanation`, `warnings`,
+    `content_hash`, and what the row took: `calls`, `input_tokens`, `output_tokens` and `cost`, which is NaN if unknown.
     """
 
     run: Run

@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
+from judge_pipeline.files import without_credentials
 from judge_pipeline.scorers.spec import JudgeSpec
-from judge_pipeline.settings import Settings
-from judge_pipeline.store.database import Database, insert_many
+from judge_pipeline.settings import PATHS, Settings
+from judge_pipeline.store.database import Database, insert_many, or_replace
 from judge_pipeline.store.records import Run, Status
-from judge_pipeline.store.tables import pins, runs
+from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores
 
 PINNED = "pinned"
 
@@ -26,6 +27,7 @@ class Runs:
     def launch(self, run: Run) -> Run:
         """Record a new run, or give the stored one of this id the settings of this launch."""
         settings = run.settings.model_dump(mode="json", exclude_defaults=True)
+        settings |= {name: without_credentials(settings[name]) for name in PATHS if name in settings}
         latest = {"settings": settings, "launched_at": datetime.now(UTC).replace(tzinfo=None), "stop_reason": None}
         values = {field.name: getattr(run, field.name) for field in fields(run)} | latest
         values |= {"judge": run.judge.model_dump(mode="json"), "judge_digest": run.judge.digest}
@@ -44,7 +46,20 @@ class Runs:
         self._database.execute(runs.update().where(runs.c.id == run_id).values(_clean(values)))
 
     def delete(self, run_id: str) -> None:
-        self._database.execute(runs.delete().where(runs.c.id == run_id))
+        """Delete a run, and the judgments that no remaining run bought or holds the text of."""
+        text = sa.func.substr(judgments.c.key, 1, 32)
+        unowned = judgments.c.bought_by.not_in(sa.select(runs.c.id))
+        # Spelled so that both databases read each table once: `cases` has no index on its hashes.
+        held = sa.select(cases.c.content_hash).where(cases.c.content_hash.in_(sa.select(text).where(unowned)))
+        unheld = sa.except_(sa.select(text).where(unowned), held)
+
+        def delete(connection: sa.Connection) -> None:
+            connection.execute(runs.delete().where(runs.c.id == run_id))
+            for table in (cases, outcomes, scores):
+                connection.execute(table.delete().where(table.c.run_id == run_id))
+            connection.execute(judgments.delete().where(unowned, text.in_(unheld)))
+
+        self._database.write(delete)
 
     def get(self, run_id: str) -> Run | None:
         return self._first(runs.c.id == storable(run_id))
@@ -104,8 +119,7 @@ class Runs:
     def pin(self, run: Run) -> None:
         if run.status is not Status.COMPLETE:
             raise UserError(f"The run {run.id} is {run.status.spoken}. Resume it to the end, then pin it.")
-        conflict = "ON CONFLICT (experiment) DO UPDATE SET run_id = excluded.run_id"
-        pin = [(run.experiment, run.id)]
+        pin, conflict = [(run.experiment, run.id)], or_replace("experiment", ["run_id"])
         self._database.write(lambda connection: insert_many(connection, pins, ["experiment", "run_id"], pin, conflict))
 
     def pinned(self, experiment: str) -> Run | None:

@@ -1,15 +1,16 @@
 """The experiment store."""
 
+import os
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import sqlalchemy as sa
 
-from judge_pipeline.environment import environment
 from judge_pipeline.store.address import describe, parse_address
 from judge_pipeline.store.database import Database
 from judge_pipeline.store.judgments import Judgments
+from judge_pipeline.store.ledger import Ledger
+from judge_pipeline.store.outcomes import Outcomes
 from judge_pipeline.store.runs import Runs
 
 if TYPE_CHECKING:
@@ -17,27 +18,25 @@ if TYPE_CHECKING:
 
 
 class Store:
-    def __init__(self, address: str | None, migrate: bool = True) -> None:
+    def __init__(self, address: str | None, create: bool = True, variable: str = "JUDGE_DB_PATH") -> None:
         """`address` is a file path or a Postgres URL. Without one, the store lasts as long as this object."""
-        self.database = Database(parse_address(address) if address else sa.URL.create("sqlite"), migrate)
+        self.database = Database(parse_address(address) if address else sa.URL.create("sqlite"), create, variable)
         self.runs = Runs(self.database)
         self.judgments = Judgments(self.database)
+        self.outcomes = Outcomes(self.database)
+        self.ledger = Ledger(self.database)
 
     @classmethod
-    def configured(cls, create: bool = True, write: bool = True) -> Self:
-        """The store at `JUDGE_DB_PATH`. Unless `create`, a missing file reads as empty and stays missing.
-
-        Unless `write`, nothing at all is changed: a database without today's tables reads as empty too.
-        """
-        address = environment().db_path.get_secret_value()
+    def at(cls, address: str, create: bool, variable: str) -> Self:
+        """Unless `create`, a store that is not there yet reads as empty, and nothing is made."""
         url = parse_address(address)
-        if (create and write) or url.drivername != "sqlite" or Path(url.database or "").exists():
-            store = cls(address, migrate=write)
-            if store.database.up_to_date:
+        if create or url.drivername != "sqlite" or os.path.exists(url.database or ""):
+            store = cls(address, create, variable)
+            if store.database.has_tables:
                 return store
             store.database.close()
         empty = cls(None)
-        empty.database.label = f"{describe(url)} (which does not exist)"
+        empty.database.label = f"{describe(url)} (which holds no store yet)"
         return empty
 
     @cached_property

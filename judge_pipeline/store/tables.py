@@ -12,15 +12,27 @@ def _columns(kind: type[sa.types.TypeEngine[Any]], names: str, nullable: bool = 
 
 
 def _of_run(name: str, *items: sa.schema.SchemaItem) -> sa.Table:
-    """A table whose rows belong to a run, in order, and go when the run is deleted."""
-    run_id = sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), primary_key=True)
-    return sa.Table(name, metadata, run_id, sa.Column("position", sa.Integer, primary_key=True), *items)
+    """A small table whose rows belong to a run, in order, and go when the run is deleted."""
+    return sa.Table(name, metadata, _run_id(primary_key=True), _key("position", sa.Integer), *items)
+
+
+def _of_case(name: str, *items: sa.schema.SchemaItem) -> sa.Table:
+    """A table with rows for each case of a run. It has no foreign key, which Postgres would check row by row."""
+    return sa.Table(name, metadata, _key("run_id"), _key("position", sa.Integer), *items, sqlite_with_rowid=False)
+
+
+def _key(name: str, kind: type[sa.types.TypeEngine[Any]] = sa.Text) -> sa.Column[Any]:
+    return sa.Column(name, kind, primary_key=True)
+
+
+def _run_id(**options: Any) -> sa.Column[str]:
+    return sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), nullable=False, **options)
 
 
 runs = sa.Table(
     "runs",
     metadata,
-    sa.Column("id", sa.Text, primary_key=True),
+    _key("id"),
     *_columns(sa.Text, "name status kind fingerprint judge_digest"),
     *_columns(sa.Text, "experiment git_commit stop_reason", nullable=True),
     *_columns(sa.DateTime, "created_at launched_at"),  # UTC
@@ -30,30 +42,45 @@ runs = sa.Table(
     *_columns(sa.Boolean, "regressed accepted"),
 )
 
-pins = sa.Table(
-    "pins",
-    metadata,
-    sa.Column("experiment", sa.Text, primary_key=True),
-    sa.Column("run_id", sa.Text, sa.ForeignKey("runs.id", ondelete="CASCADE"), nullable=False),
-)
+pins = sa.Table("pins", metadata, _key("experiment"), _run_id())
 
-dataset_rows = _of_run(
-    "dataset_rows",
+cases = _of_case(
+    "cases",
     *_columns(sa.Text, "id category model_a model_b content_hash skipped"),
     *_columns(sa.BigInteger, "task_hash output_hash_a output_hash_b"),
     *_columns(sa.Integer, "length_a length_b"),
+    sa.Column("tags", sa.Text, nullable=False, server_default=""),
+    sa.Column("must_pass", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
-judgments = _of_run(
-    "judgments",
-    *_columns(sa.Text, "content_hash cause error warnings winner winner_original winner_swapped answered_by"),
-    *_columns(sa.Double, "score_a score_b token_f1 exact_match unsupported_count cost", nullable=True),
-    *_columns(sa.Double, "charged"),
+outcomes = _of_case(
+    "outcomes",
+    *_columns(sa.Text, "cause error warnings winner winner_original winner_swapped answered_by"),
+    *_columns(sa.Double, "score_a score_b cost", nullable=True),
     *_columns(sa.Boolean, "reused"),
-    *_columns(sa.Integer, "calls"),
-    *_columns(sa.BigInteger, "input_tokens output_tokens"),
-    *_columns(sa.Text, "scores explanations", nullable=True),
-    sa.Index("judgments_by_content", "content_hash", "run_id"),
+    *_columns(sa.BigInteger, "calls input_tokens output_tokens"),
+)
+
+scores = _of_case(
+    "scores",
+    _key("criterion"),
+    _key("side", sa.Integer),
+    *_columns(sa.Double, "value"),
+    *_columns(sa.Text, "reason details"),
+)
+
+# A judgment outlives the run that bought it for as long as another run holds its text.
+judgments = sa.Table("judgments", metadata, _key("key"), *_columns(sa.Text, "bought_by answer answered_by warnings"))
+
+ledger = sa.Table(
+    "ledger",
+    metadata,
+    _key("id"),
+    _run_id(),
+    *_columns(sa.Text, "claims"),
+    *_columns(sa.Double, "alive_until charged reserved"),
+    *_columns(sa.Double, "cost", nullable=True),
+    *_columns(sa.BigInteger, "calls input_tokens output_tokens longest_reply"),
 )
 
 summaries = _of_run(

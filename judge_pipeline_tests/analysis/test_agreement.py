@@ -14,7 +14,7 @@ def graded(scores, texts, name, reused=False, **run):
 def test_rows_are_matched_by_text_whatever_their_ids():
     first = graded([0.1, 0.4, 0.6, 0.8, 0.8, 0.3, 0.3], [1, 2, 3, 4, 4, 5, 6], "v1")
     second = graded([0.9, 0.7, 0.5, 0.2, None, 1], [4, 3, 2, 1, 5, 7], "v2", judge={"model": "small"})
-    found = agreement(first, second).to_json()
+    found = agreement(first, second).model_dump(mode="json")
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     assert (found["rows"], found["only_first"], found["only_second"], found["warnings"]) == (4, 3, 1, [])
     figures = [found[name] for name in ("agreement", "kappa", "spearman", "difference", "absolute_difference")]

@@ -32,7 +32,7 @@ def test_pairs_get_accuracy_kappa_and_the_surest_mistakes_first():
 
 def test_each_order_is_also_scored_on_its_own():
     orders = {"winner_original": list("ABAB"), "winner_swapped": list("ABBA")}
-    found = audited(make_judged([1, 0, 0.5, 0.5], [0, 1, 0.5, 0.5], orders), "ABAB").to_json()
+    found = audited(make_judged([1, 0, 0.5, 0.5], [0, 1, 0.5, 0.5], orders), "ABAB").model_dump(mode="json")
     assert found["accuracy"] == 0.5
     assert {name: value for name, value in found["by_order"].items() if not name.endswith("_ci")} == {
         "accuracy_original": 1,
@@ -83,7 +83,7 @@ def test_labels_on_failed_rows_alone_are_no_audit():
 def test_any_audit_is_plain_json(rows, labels):
     scores, picks = zip((1, 0), *rows, strict=True)
     other = [None if score is None else 0.5 for score in scores] if "A" in labels else None
-    found = audited(make_judged(scores, other), [labels[pick] for pick in picks]).to_json()
+    found = audited(make_judged(scores, other), [labels[pick] for pick in picks]).model_dump(mode="json")
     assert json.loads(json.dumps(found, allow_nan=False)) == found
     assert found["labelled"] + found["unjudged"] == sum(pick < 3 for pick in picks)
     assert found["corrected"]["ci"][0] <= found["corrected"]["estimate"] <= found["corrected"]["ci"][1]

@@ -4,20 +4,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from judge_pipeline.analysis.summary.leaderboard import AVERAGE_RATING, ELO_POINTS, MAX_MODELS
-from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline_tests.benchmarks.audit_simulation import STRENGTHS, rating_coverage, unbalanced_run
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline_tests.support.factories import make_judged, summary_of
 
 
 def board(games):
     first, second, points = map(list, zip(*games, strict=True))
     other = [None if each is None else 1 - each for each in points]
-    found = summarise(make_judged(points, other, {"model_a": first, "model_b": second})).leaderboard
+    found = summary_of(make_judged(points, other, {"model_a": first, "model_b": second})).leaderboard
     return found and {each.model: each for each in found.ratings}
 
 
 def test_planted_strengths_are_recovered_where_win_rates_mislead():
-    summary = summarise(unbalanced_run(np.random.default_rng(0)))
+    summary = summary_of(unbalanced_run(np.random.default_rng(0)))
     assert summary.models["fair"].win_rate.ci[0] > summary.models["good"].win_rate.ci[1]
     assert [each.model for each in summary.leaderboard.ratings] == list(STRENGTHS)
     for each in summary.leaderboard.ratings:

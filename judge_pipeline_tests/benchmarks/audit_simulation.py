@@ -15,9 +15,8 @@ from judge_pipeline.analysis.audit.label_values import LabelType
 from judge_pipeline.analysis.stats.intervals import mean
 from judge_pipeline.analysis.stats.kappa_and_ranks import kappa, spearman
 from judge_pipeline.analysis.summary.leaderboard import AVERAGE_RATING, ELO_POINTS, leaderboard
-from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline.store.records import JudgedRun
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline_tests.support.factories import make_judged, summary_of
 
 ROWS, LABELS = 2000, 150
 STRENGTHS = {"best": 1.5, "good": 0.75, "fair": -0.75, "worst": -1.5}
@@ -169,7 +168,7 @@ def main():
         apart, together = (rating_coverage(tasks, trials // 4, effect) for effect in (False, True))
         print(f"  ratings, {tasks} tasks: {apart:.1%}; with a model's games on a task alike: {together:.1%}")
     print("Unbalanced schedule")
-    summary = summarise(unbalanced_run(np.random.default_rng(0)))
+    summary = summary_of(unbalanced_run(np.random.default_rng(0)))
     for each in summary.leaderboard.ratings:
         planted = AVERAGE_RATING + ELO_POINTS * STRENGTHS[each.model]
         print(

@@ -95,7 +95,7 @@ def test_two_versions_sample_the_same_rows(server):
         (("--output", "rows.jsonl"), {}, "would be overwritten"),
         (("--output", "rows.jsonl/out.csv"), {}, "Cannot write"),
         (("--output", "o.csv", "--report", "r.pdf"), {}, "must end in .md or .html"),
-        ((), {}, "Nothing would keep the judgments"),
+        ((), {}, "Add --output results.csv"),
         (("--experiment", "e"), {"JUDGE_DB_PATH": "rows.jsonl"}, "Cannot use the database"),
         (("--experiment", "e"), {"JUDGE_PROVIDER": ""}, "--provider mock"),
         (("--experiment", "e"), {"JUDGE_OPENAI_BASE_URL": "localhost:8000"}, "Set JUDGE_OPENAI_BASE_URL"),
@@ -148,7 +148,7 @@ def test_flags_beat_the_config_which_beats_dot_env(server, monkeypatch):
         (("--help",), {"dagster", "litellm", "pandas", "sqlalchemy"}),
         (("experiments", "runs"), {"dagster", "litellm", "pandas"}),
         (("datasets", "validate", SAMPLES["rag"].path), {"dagster", "litellm"}),
-        (("--provider", "mock", "benchmark", "rag"), {"litellm", "scipy"}),
+        (("--provider", "mock", "benchmark", "rag"), {"dagster", "litellm", "alembic", "scipy"}),
     ],
 )
 def test_commands_import_only_what_they_need(command, unwanted):

@@ -134,7 +134,7 @@ def test_a_run_without_an_experiment_resumes_and_leaves_the_users_store_alone(in
     for _ in range(2):
         assert evaluate(instance, input=write_rows("rows.jsonl", [5] * 3)).success
     assert len(server.calls) == 3
-    assert not Path(".llm_judge").exists()
+    assert not Path(".llm_judge/experiments.db").exists()
 
 
 def test_a_partition_that_is_no_run_says_how_to_start_one(instance):

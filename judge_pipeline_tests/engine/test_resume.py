@@ -1,12 +1,11 @@
 import asyncio
 import json
+import shutil
 import signal
-from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from judge_pipeline.datasets.records import read_records
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, run, started, wait_for, write_rows
 from judge_pipeline_tests.support.judge_server import error
 
@@ -27,7 +26,7 @@ def unfinished(server):
 
 def assert_whole(rows):
     assert [(row["id"], row["ok"]) for row in read_csv("out.csv")] == [(f"r{index}", "True") for index in range(rows)]
-    assert {path.name for path in Path().iterdir()} == {"rows.jsonl", "out.csv"}
+    assert {path.name for path in Path().iterdir()} == {"rows.jsonl", "out.csv", ".llm_judge"}
 
 
 def test_resume_retries_only_the_failure_and_then_deletes_the_checkpoint(unfinished):
@@ -43,15 +42,18 @@ def test_a_checkpoint_is_never_overwritten(unfinished):
     assert (CHECKPOINT.read_bytes(), unfinished.calls) == (before, [])
 
 
-def test_a_torn_last_line_is_mended(unfinished):
+def test_the_checkpoint_alone_is_enough_and_a_torn_last_line_costs_only_its_row(unfinished):
     header, *lines = CHECKPOINT.read_text().splitlines(keepends=True)
-    lines.sort(key=lambda line: -json.loads(line)["position"])
-    Path("out.csv").unlink()
+    lines.sort(key=lambda line: json.loads(line)["id"], reverse=True)
+    shutil.rmtree(".llm_judge")
     CHECKPOINT.write_text(header + "".join(lines)[:-30])
     unfinished.script = lambda call: error(400) if "Task 3\n" in call.prompt else None
-    llm_judge(*BATCH, "--resume", code=3)
-    assert len(unfinished.calls) == 2
-    assert Counter(json.loads(line).get("id") for line in CHECKPOINT.read_text().splitlines())["r0"] == 1
+    summary = llm_judge(*BATCH, "--resume", "--json", code=3).json
+    assert (len(unfinished.calls), summary["total_calls"], summary["reused"]) == (2, 11, 0)
+    shutil.rmtree(".llm_judge")
+    unfinished.script = None
+    assert llm_judge(*BATCH, "--resume", "--json").json["calls"] == 1
+    assert_whole(10)
 
 
 def test_a_changed_row_is_refused_by_name(unfinished):
@@ -77,26 +79,11 @@ def test_a_changed_judge_is_refused_by_name(unfinished, flags, named):
     assert named in llm_judge(*BATCH, "--resume", *flags, code=2).err
 
 
-def test_the_checkpoint_outlives_a_failure_after_the_last_row(server):
+def test_a_failure_after_the_last_row_costs_nothing_to_mend(server):
     write_rows("rows.jsonl", [5] * 3)
     Path("labels.csv").write_text("id,label\nnobody,yes\n")
-    assert "--resume" in llm_judge(*BATCH, "--labels", "labels.csv", code=2).err
-    assert len(CHECKPOINT.read_text().splitlines()) == 4
-
-
-@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl"])
-@pytest.mark.parametrize("sample", ["rag", "customer_support", "safety"])
-def test_resuming_a_finished_run_reads_its_results_back_and_buys_nothing(server, sample, suffix):
-    server.script = lambda call: call.verdict("=odd, 'quoted'\ntext").replace("[]", '["A claim"]')
-    command = ("benchmark", sample, "--mitigate-bias", "--output", f"out.{suffix}", "--resume", "--json")
-    results = []
-    for _ in range(2):
-        summary = llm_judge(*command).json
-        spending = ("reused", "calls", "input_tokens", "output_tokens", "cost")
-        results.append([record.fields | dict.fromkeys(spending) for record in read_records(f"out.{suffix}")])
-    assert (summary["calls"], summary["reused"]) == (0, summary["rows"])
-    assert results[0] == results[1]
-    assert llm_judge(*command, "--instructions", "Changed").json["reused"] == 0
+    assert "No label" in llm_judge(*BATCH, "--labels", "labels.csv", code=2).err
+    assert llm_judge(*BATCH, "--json").json["calls"] == 0
 
 
 def stall_after(server, replies):

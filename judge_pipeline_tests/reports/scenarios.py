@@ -20,11 +20,11 @@ def stored_report(store, baseline, candidate, baseline_store=None, **options):
     run, gate = save_judged(store, candidate), GateOptions(**options)
     judged = store.frames.judged(run)
     if baseline is None:
-        return Report(run, summarise(judged), options=gate)
+        return Report(run, summarise(judged, store.ledger.spending(run.id)), options=gate)
     old_store = baseline_store or store
     old = save_judged(old_store, baseline)
     comparison = compare(old_store.frames.judged(old, "scores"), judged, gate)
-    return Report(run, summarise(judged), comparison, old, options=gate)
+    return Report(run, summarise(judged, store.ledger.spending(run.id)), comparison, old, options=gate)
 
 
 def example(**candidate):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from judge_pipeline.datasets.stream import read_cases
 from judge_pipeline.errors import UserError
+from judge_pipeline.judges.model import MOCK_LABEL
 from judge_pipeline.reports.junit import write_junit
 from judge_pipeline.reports.report import append_step_summary, report_markdown, write_report
 from judge_pipeline.reports.sections.blocks import Tone
-from judge_pipeline.scorers.spec import MOCK_LABEL
 from judge_pipeline.settings import DatasetOptions
 from judge_pipeline.store import tables
 from judge_pipeline.store.records import Status
@@ -45,8 +45,8 @@ def with_files(store):
     for run in (report.baseline, report.run):
         write_dataset(run.settings.input, [f"{run.name} answer {number}" for number in range(6)])
         hashes = [row.content_hash for row in read_cases(run.settings.input, DatasetOptions())]
-        manifest = store.frames.load(tables.dataset_rows, run.id).assign(content_hash=hashes)
-        store.frames.save(tables.dataset_rows, run.id, manifest)
+        manifest = store.frames.load(tables.cases, run.id).assign(content_hash=hashes)
+        store.frames.save(tables.cases, run.id, manifest)
     return report
 
 

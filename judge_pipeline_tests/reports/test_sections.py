@@ -2,17 +2,16 @@ import pytest
 
 from judge_pipeline.analysis.audit.between_runs import agreement
 from judge_pipeline.analysis.comparison.compare import compare
-from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.judges.model import MOCK_LABEL
 from judge_pipeline.reports.sections.comparison import comparison_section
 from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
 from judge_pipeline.reports.sections.summary import summary_section
 from judge_pipeline.reports.sections.trust import agreement_section, audit_section
 from judge_pipeline.reports.sections.wording import dollars
-from judge_pipeline.scorers.spec import MOCK_LABEL
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.reports.scenarios import audited, example, hidden_fall, marked_up_report
-from judge_pipeline_tests.support.factories import make_judged, make_run
+from judge_pipeline_tests.support.factories import make_judged, make_run, summary_of
 
 
 def compared(baseline, candidate, **options):
@@ -21,7 +20,7 @@ def compared(baseline, candidate, **options):
 
 
 def summarised(judged):
-    return summary_section(judged.run, summarise(judged))
+    return summary_section(judged.run, summary_of(judged))
 
 
 def words(lines):
@@ -68,7 +67,7 @@ def test_a_pairwise_comparison_names_its_subject(printed):
 def test_a_summary_gives_counts_spending_means_and_failures(printed):
     columns = {"model": list("aabb"), "reused": [True, False, False, False], "unsupported_count": [2, 0, 0, None]}
     judged = make_judged([1, 0.5, 0, None], columns=columns, kind=Kind.REFERENCE)
-    lines, (low, high) = words(printed(summarised(judged))), summarise(judged).models["a"].mean_score.ci
+    lines, (low, high) = words(printed(summarised(judged))), summary_of(judged).models["a"].mean_score.ci
     assert lines[2:4] == ["rows: 3 of 4 judged (1 failed); 1 reused", "calls: 4; tokens: 400 in, 80 out; cost: unknown"]
     assert lines[4].startswith("mean token F1: 0.500 (95% CI [")
     assert {"rows with unsupported claims: 1 of 3", f"a 2/2 0.750 [{low:.3f}, {high:.3f}]"} <= set(lines)

@@ -1,20 +1,6 @@
 import pytest
 
 from judge_pipeline.store.store import Store
-from judge_pipeline_tests.support import services
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    """Shared: a test that stops Postgres starts its own."""
-    with services.postgres() as running:
-        yield running
-
-
-@pytest.fixture(scope="session")
-def bouncer(postgres):
-    with services.pgbouncer(postgres) as running:
-        yield running
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -24,7 +24,7 @@ def own_postgres(server, monkeypatch):
 
 
 def judged(url):
-    return sql(url, "SELECT count(*) FROM llm_judge.judgments WHERE cause = ''")[0][0]
+    return sql(url, "SELECT count(*) FROM llm_judge.outcomes WHERE cause = ''")[0][0]
 
 
 @pytest.mark.parametrize("pooled", [False, True], ids=["direct", "pooled"])
@@ -53,7 +53,7 @@ def test_judging_pauses_while_a_save_hangs(own_postgres, server):
     def block():
         wait_for(lambda: server.answered > 5)
         with services.connected(own_postgres.url) as cursor:
-            cursor.execute("BEGIN; LOCK llm_judge.judgments")
+            cursor.execute("BEGIN; LOCK llm_judge.outcomes")
             wait_for(lambda: not server.active and time.monotonic() - server.last > 1)
             server.latency = 0
             return server.answered

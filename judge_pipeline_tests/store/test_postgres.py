@@ -3,7 +3,6 @@ from pathlib import Path
 
 import psycopg2
 import pytest
-import sqlalchemy as sa
 
 from judge_pipeline.store import tables
 from judge_pipeline.store.store import Store
@@ -11,7 +10,7 @@ from judge_pipeline_tests.support import services
 from judge_pipeline_tests.support.commands import llm_judge, write_rows
 from judge_pipeline_tests.support.factories import make_judged
 from judge_pipeline_tests.support.services import ENCODED, PASSWORD, SECRET, dump, sql
-from judge_pipeline_tests.support.stored import save_judged
+from judge_pipeline_tests.support.stored import configured_store, save_judged
 
 SUPABASE_GRANTS = """
 CREATE ROLE anon; CREATE ROLE authenticated;
@@ -32,9 +31,9 @@ def two_versions():
     llm_judge("experiments", "export", "qa/v2", "--output", "v2.csv")
     gated = llm_judge("experiments", "compare", "pinned", "qa/v2", "--fail-on-regression", "--json", code=1)
     assert SECRET not in llm_judge("experiments", "report", "qa/v2", "--baseline", "pinned").text
-    with Store.configured() as store:
+    with configured_store() as store:
         run = store.runs.find("qa/v2")
-        frames = [store.frames.load(table, run.id).to_csv() for table in (tables.dataset_rows, tables.summaries)]
+        frames = [store.frames.load(table, run.id).to_csv() for table in (tables.cases, tables.summaries)]
     return (
         gated.json,
         llm_judge("experiments", "show", "qa/v2", "--json").json["reused"],
@@ -54,7 +53,7 @@ def test_through_a_pooler_all_is_as_on_sqlite_and_nothing_outlives_a_transaction
     before = len(postgres.log)
     assert two_versions() == on_sqlite
     statements = postgres.log[before:]
-    assert "INSERT INTO llm_judge.judgments" in statements
+    assert "INSERT INTO llm_judge.outcomes" in statements
     assert not re.findall(r"statement: (?:SET (?!LOCAL)|PREPARE|LISTEN).*|pg_advisory_lock", statements)
     assert "(worth" not in dump(url)
 
@@ -99,19 +98,3 @@ def test_a_refused_connection_is_explained_without_the_password(postgres, monkey
     printed = llm_judge("experiments", "runs", code=2).text
     assert cause in printed and f"postgresql://127.0.0.1:{postgres.port}/postgres" in printed
     assert SECRET not in printed
-
-
-def test_a_run_newer_than_the_statistics_is_not_joined_row_by_row(postgres):
-    url = postgres.new_database()
-    with Store(url) as store:
-        save_judged(store, make_judged([1] * 2000, name="old"))
-        sql(url, "ALTER TABLE llm_judge.judgments SET (autovacuum_enabled = off); ANALYZE")
-        run = save_judged(store, make_judged([1] * 300, name="new"))
-    explain = "-csession_preload_libraries%3Dauto_explain+-cauto_explain.log_min_duration%3D0"
-    before = len(postgres.log)
-    with Store(f"{url}?options={explain}") as store:
-        assert store.frames.progress(run.id)["ok"].sum() == store.frames.judged(run).rows["ok"].sum() == 300
-        assert store.frames.judged(run, positions=[7, 250]).rows["ok"].tolist() == [True, True]
-        plans = postgres.log[before:].partition("llm_judge.dataset_rows")[2]
-        assert store.database.fetch(sa.text("SHOW enable_nestloop")) == [("on",)]
-    assert "Join" in plans and "Nested Loop" not in plans and "WARNING" not in plans

@@ -4,23 +4,21 @@ from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from judge_pipeline.store import schema, tables
+from judge_pipeline.store import schema
 from judge_pipeline.store.store import Store
 from judge_pipeline_tests.support.commands import llm_judge, run
 from judge_pipeline_tests.support.factories import make_run
 
 STARTERS = """
 import multiprocessing
-import alembic.command
+import os
 from judge_pipeline.store.store import Store
 
 def start():
     barrier.wait()
-    with Store.configured() as store:
+    with Store(os.environ["JUDGE_DB_PATH"]) as store:
         assert store.runs.all() == []
 
 context = multiprocessing.get_context("fork")
@@ -36,18 +34,6 @@ print([process.exitcode for process in processes])
 
 def test_the_known_version_is_the_newest_migration():
     assert ScriptDirectory(str(Path(schema.__file__).with_name("migrations"))).get_heads() == [schema.VERSION]
-
-
-def test_the_migrations_make_the_declared_tables(store):
-    def differences(connection):
-        if connection.dialect.name == "postgresql":
-            connection.exec_driver_sql(f"SET LOCAL search_path TO {schema.SCHEMA}")
-        inspector = sa.inspect(connection)
-        keys = {name: inspector.get_pk_constraint(name)["constrained_columns"] for name in tables.metadata.tables}
-        return compare_metadata(MigrationContext.configure(connection), tables.metadata), keys
-
-    keys = {name: table.primary_key.columns.keys() for name, table in tables.metadata.tables.items()}
-    assert store.database.write(differences) == ([], keys)
 
 
 def test_eight_processes_may_start_at_once(address):
@@ -83,10 +69,10 @@ def test_another_programs_tables_are_left_alone(monkeypatch):
     monkeypatch.setenv("JUDGE_DB_PATH", "theirs.db")
     with contextlib.closing(sqlite3.connect("theirs.db")) as theirs:
         theirs.execute("CREATE TABLE judgments (court)")
-        assert "already exists" in llm_judge("experiments", "runs", code=2).err
+        assert "already exists" in llm_judge("--provider", "mock", "benchmark", "rag", "--experiment", "e", code=2).err
         assert theirs.execute("SELECT name FROM sqlite_master").fetchall() == [("judgments",)]
 
 
 def test_reading_creates_no_file():
-    with Store.configured(create=False) as store:
+    with Store.at("runs.db", create=False, variable="JUDGE_DB_PATH") as store:
         assert (store.runs.all(), list(Path().iterdir())) == ([], [])

@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 import numpy as np
 import pandas as pd
 
+from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.judges.questions import Usage
 from judge_pipeline.scorers.criteria import resolve_criteria
 from judge_pipeline.scorers.overall import winner
 from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
-from judge_pipeline.store.records import JudgedRun, Run, Status
+from judge_pipeline.store.records import JudgedRun, Run, Spending, Status
 
 
 def make_run(name="v1", kind=Kind.POINTWISE, criteria=(), has_ids=True, settings=None, judge=None, **fields):
@@ -61,6 +63,7 @@ def make_judged(scores, scores_b=None, columns=None, **run_fields):
         "error": np.where(ok, "", "HTTP 500"),
         "warnings": "",
         "reused": False,
+        "answered_by": "",
         "calls": 1,
         "input_tokens": 100,
         "output_tokens": 20,
@@ -75,10 +78,18 @@ def make_judged(scores, scores_b=None, columns=None, **run_fields):
             rows[f"{criterion.key}_score{side}"] = criterion.low + values * (criterion.high - criterion.low)
             rows[f"{criterion.key}_explanation"] = np.where(ok, f"As seen in {run.name}.", "")
     if run.kind is Kind.PAIRWISE:
-        winners = [winner(a, b) if judged else "" for a, b, judged in zip(*sides, ok, strict=True)]
+        winners = [winner(a - b) if judged else "" for a, b, judged in zip(*sides, ok, strict=True)]
         rows |= {"overall_winner": winners, "winner_original": winners, "winner_swapped": ""}
     if run.kind is Kind.REFERENCE:
         zero = np.where(ok, 0.0, np.nan)
         rows |= {"token_f1": sides[0], "exact_match": zero, "unsupported_count": zero}
         rows["unsupported_claims"] = [[] for _ in position]
     return JudgedRun(run, pd.DataFrame(rows | (columns or {})))
+
+
+def summary_of(judged):
+    """Its summary, as if it had spent what its rows say."""
+    paid = judged.rows[judged.rows["calls"] > 0]
+    cost = None if paid["cost"].isna().any() else paid["cost"].sum()
+    usage = Usage(*(int(judged.rows[name].sum()) for name in Usage._fields[:-1]), cost)
+    return summarise(judged, Spending(usage, cost or 0))

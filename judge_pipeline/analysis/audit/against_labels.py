@@ -1,7 +1,6 @@
 """The judge against people's labels: how often it agrees, where it errs, and what people would have said overall."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +8,8 @@ from judge_pipeline.analysis.audit.corrected_estimate import Corrected, correct
 from judge_pipeline.analysis.audit.label_file import Labels
 from judge_pipeline.analysis.audit.label_join import Joined, join
 from judge_pipeline.analysis.audit.label_values import LabelType
-from judge_pipeline.analysis.stats.intervals import Estimate, Floats, as_json, mean
+from judge_pipeline.analysis.record import Record
+from judge_pipeline.analysis.stats.intervals import Estimate, Floats, mean
 from judge_pipeline.analysis.stats.kappa_and_ranks import (
     PASS_FAIL,
     PASS_MARK,
@@ -43,8 +43,7 @@ class Disagreement:
     """The judge's explanation, by criterion name."""
 
 
-@dataclass(frozen=True)
-class ByOrder:
+class ByOrder(Record):
     """Each order's verdict on its own, as benchmarks of judges report it."""
 
     accuracy_original: Estimate | None
@@ -54,12 +53,8 @@ class ByOrder:
     same_verdict: Estimate | None
     kappa_original: Estimate | None
 
-    def to_json(self) -> dict[str, Any]:
-        return {key: value for name, each in vars(self).items() for key, value in as_json(name, each).items()}
 
-
-@dataclass(frozen=True)
-class Audit:
+class Audit(Record):
     run_id: str
     judge: str
     label_type: LabelType
@@ -84,20 +79,6 @@ class Audit:
     disagreements: tuple[Disagreement, ...]
     """Worst first."""
     warnings: tuple[str, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {
-            "label_type": self.label_type.value,
-            **as_json("accuracy", self.accuracy),
-            **as_json("kappa", self.kappa),
-            **as_json("spearman", self.spearman),
-            "by_order": self.by_order and self.by_order.to_json(),
-            "corrected": self.corrected.to_json(),
-            "disagreements": [
-                asdict(each) | {"models": list(each.models), "scores": list(each.scores)} for each in self.disagreements
-            ],
-            "warnings": list(self.warnings),
-        }
 
 
 def audit(judged: JudgedRun, labels: Labels) -> Audit:
@@ -174,7 +155,7 @@ def _disagreements(
                 label=names.get(people[index], f"{people[index]:g}"),
                 judge=names.get(judge[index], f"{judge[index]:.3f}"),
                 scores=tuple(scores[index].tolist()),
-                reasons={each.name: row[f"{each.key}_explanation"] for each in judged.run.judge.criteria},
+                reasons={each.name: row[each.text_column] for each in judged.run.criteria if each.text_column},
             )
         )
     return tuple(found)

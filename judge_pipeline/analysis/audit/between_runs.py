@@ -1,12 +1,10 @@
 """How well two runs agree on the same text: would a cheaper judge do, and does one judge repeat itself?"""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.analysis.stats.intervals import Estimate, as_json, mean
+from judge_pipeline.analysis.record import Record
+from judge_pipeline.analysis.stats.intervals import Estimate, mean
 from judge_pipeline.analysis.stats.kappa_and_ranks import PASS_FAIL, Confusion, confusion, kappa, passes, spearman
 from judge_pipeline.analysis.summary.entrants import outcomes
 from judge_pipeline.datasets.cases import Kind
@@ -15,8 +13,7 @@ from judge_pipeline.scorers.overall import POINTS
 from judge_pipeline.store.records import JudgedRun
 
 
-@dataclass(frozen=True)
-class Agreement:
+class Agreement(Record):
     first: str
     second: str
     """Run ids."""
@@ -38,12 +35,6 @@ class Agreement:
     confusion: Confusion
     """By the first run's verdict, then the second's."""
     warnings: tuple[str, ...]
-
-    def to_json(self) -> dict[str, Any]:
-        found = vars(self) | {"warnings": list(self.warnings)}
-        for name in ("agreement", "kappa", "spearman", "difference", "absolute_difference"):
-            found |= as_json(name, getattr(self, name))
-        return found
 
 
 def agreement(first: JudgedRun, second: JudgedRun) -> Agreement:

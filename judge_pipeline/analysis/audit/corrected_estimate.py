@@ -4,37 +4,29 @@ This is prediction-powered inference with power tuning (PPI++): the labels' mean
 the whole run lies from its view of the labelled rows, in proportion to how well the judge predicts the labels.
 """
 
-from dataclasses import dataclass, field, replace
-from typing import Any
-
 import numpy as np
+from pydantic import Field
 
-from judge_pipeline.analysis.stats.intervals import Estimate, Floats, Spread, as_json, bounded, mean, spread_of
+from judge_pipeline.analysis.record import Record
+from judge_pipeline.analysis.stats.intervals import Estimate, Floats, Spread, bounded, mean, spread_of
 from judge_pipeline.analysis.summary.entrants import Entrants
 
 MIN_LABELS_TO_TUNE = 10
 
 
-@dataclass(frozen=True)
-class Corrected:
+class Corrected(Record):
     measure: str
     """`win_rate` (for the whole run, side A's), `pass_rate`, or `mean_label`, which is on the labels' own scale."""
     estimate: Estimate
     labels_only: Estimate
     judge: Estimate
     """The judge's raw figure on all judged rows: its win rate, pass rate, or mean score on 0 to 1."""
-    models: dict[str, "Corrected"] = field(default_factory=dict)
+    ci: tuple[float, float]
+    """That of `estimate`."""
+    labelled: int
+    rows: int
+    models: dict[str, "Corrected"] = Field(default_factory=dict)
     """The same for each model that has a label."""
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "measure": self.measure,
-            **as_json("estimate", self.estimate, "ci"),
-            **as_json("labels_only", self.labels_only),
-            **as_json("judge", self.judge),
-            "labelled": self.labels_only.count,
-            "rows": self.judge.count,
-        } | ({"models": {name: each.to_json() for name, each in self.models.items()}} if self.models else {})
 
 
 def correct(measure: str, labels: Floats, raw: Floats, scores: Floats, tasks: np.ndarray, field: Entrants) -> Corrected:
@@ -49,7 +41,16 @@ def correct(measure: str, labels: Floats, raw: Floats, scores: Floats, tasks: np
         tuned, alone = (_estimate(people, each, tasks) for each in (predictions, np.zeros(len(people))))
         judge = mean(verdicts, tasks)
         assert judge is not None
-        return Corrected(measure, tuned.rescaled(low, high), alone.rescaled(low, high), judge)
+        estimate, labels_only = tuned.rescaled(low, high), alone.rescaled(low, high)
+        return Corrected(
+            measure=measure,
+            estimate=estimate,
+            ci=estimate.ci,
+            labels_only=labels_only,
+            judge=judge,
+            labelled=alone.count,
+            rows=judge.count,
+        )
 
     ok, columns = ~np.isnan(scores), [(labels - low) / (high - low), raw, scores]
     counted = ok & field.counted
@@ -59,7 +60,7 @@ def correct(measure: str, labels: Floats, raw: Floats, scores: Floats, tasks: np
     for code in np.unique(codes[~np.isnan(sides[0])]):
         own = np.flatnonzero(codes == code)
         models[field.names[code]] = of([column[own] for column in sides], side_tasks[own])
-    return replace(of([column[ok] for column in columns], tasks[ok]), models=models)
+    return of([column[ok] for column in columns], tasks[ok]).model_copy(update={"models": models})
 
 
 def _scale(labels: Floats) -> tuple[float, float]:

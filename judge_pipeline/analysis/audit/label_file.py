@@ -14,6 +14,7 @@ from judge_pipeline.datasets.names import TASK, listed, normalise, role_of
 from judge_pipeline.datasets.records import read_records
 from judge_pipeline.datasets.stream import RowStream
 from judge_pipeline.errors import UserError
+from judge_pipeline.files import without_credentials
 from judge_pipeline.settings import DatasetOptions, LabelOptions
 
 
@@ -29,15 +30,17 @@ def read_labels(
     options: LabelOptions, kind: Kind, encoding: str | None = None, column: Mapping[str, str] | None = None
 ) -> Labels:
     """`column` is the run's `--column` setting, so that its dataset is read here as it was there."""
-    path = options.labels
-    if not path:
+    if not options.labels:
         raise UserError("There are no labels to audit against. Name their file with --labels.")
+    path = without_credentials(options.labels)
     if column is None:
         column = options.column if isinstance(options, DatasetOptions) else {}
     asked = {normalise(role): name for role, name in column.items()}
     roles = ["id", *(f"model{side}" for side in kind.sides)]
     named = {normalise(name) for name in (options.label_column, *(asked.get(role, "") for role in roles))}
-    cells, headers = _read(path, encoding, cache(lambda header: role_of(header) in roles or normalise(header) in named))
+    cells, headers = _read(
+        options.labels, encoding, cache(lambda header: role_of(header) in roles or normalise(header) in named)
+    )
     source = _named(options.label_column, headers)
     if source is None:
         raise UserError(
@@ -52,7 +55,7 @@ def read_labels(
         header = _header(role, asked.get(role), [each for each in headers if each != source], path)
         if header and (cells[header] != "").any():
             table[role] = cells[header]
-    return Labels(path, label_type, table.assign(**_text_hashes(path, kind, encoding, asked, source)))
+    return Labels(path, label_type, table.assign(**_text_hashes(options.labels, kind, encoding, asked, source)))
 
 
 def _read(path: str, encoding: str | None, wanted: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:

@@ -112,21 +112,21 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
     else:
         old_model, new_model = old["model"], new["model"]
 
-    scales, criteria = {each.key: (each.low, each.high) for each in baseline.run.judge.criteria}, {}
-    for each in candidate.run.judge.criteria:
+    scales, criteria = {each.key: (each.low, each.high) for each in baseline.run.criteria}, {}
+    for each in candidate.run.criteria:
         if each.key in scales:
             before = _scores(old, each.key, *scales[each.key], was_a)
             after = _scores(new, each.key, each.low, each.high, is_a)
             criteria[each.name] = Measure(before, after, 1 / (each.high - each.low))
-    weights = sum(each.weight for each in candidate.run.judge.criteria)
-    step = max(each.weight / weights / (each.high - each.low) for each in candidate.run.judge.criteria)
+    weights = sum(each.weight for each in candidate.run.criteria)
+    step = max(each.weight / weights / (each.high - each.low) for each in candidate.run.criteria)
     return Pairing(
         old=old,
         new=new,
         task_hash=_task_hashes(new, by_id(baseline, candidate)),
         old_model=old_model,
         new_model=new_model,
-        overall=Measure(_scores(old, "overall", 0, 1, was_a), _scores(new, "overall", 0, 1, is_a), step),
+        overall=Measure(_scores(old, "overall_score", 0, 1, was_a), _scores(new, "overall_score", 0, 1, is_a), step),
         criteria=criteria,
         lowest=0 if label is None else -1,
         added=len(added),
@@ -171,9 +171,9 @@ def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun) -> pd.DataFrame:
 
 def _scores(rows: pd.DataFrame, key: str, low: int, high: int, is_a: Mask | None) -> Floats:
     if is_a is None:
-        values = rows[f"{key}_score"].to_numpy(float) - low
+        values = rows[key].to_numpy(float) - low
     else:
-        a, b = rows[f"{key}_score_a"].to_numpy(float), rows[f"{key}_score_b"].to_numpy(float)
+        a, b = rows[f"{key}_a"].to_numpy(float), rows[f"{key}_b"].to_numpy(float)
         values = np.where(is_a, a - b, b - a)
     return np.where(rows["ok"].to_numpy(bool), values / (high - low), np.nan)
 

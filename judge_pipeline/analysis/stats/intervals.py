@@ -27,11 +27,6 @@ class Estimate:
         return Estimate(value, (lower, upper), self.count)
 
 
-def as_json(name: str, estimate: Estimate | None, ci_key: str | None = None) -> dict[str, Any]:
-    """A plain number or null under `name`, with its interval in a sibling key."""
-    return {name: estimate and estimate.value, ci_key or f"{name}_ci": estimate and list(estimate.ci)}
-
-
 @dataclass(frozen=True)
 class Spread:
     """How a mean would vary if other tasks had been drawn."""

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from pydantic import computed_field
 
-from judge_pipeline.analysis.stats.intervals import Estimate, as_json, mean
+from judge_pipeline.analysis.record import Record
+from judge_pipeline.analysis.stats.intervals import Estimate, mean
 from judge_pipeline.analysis.summary.entrants import outcomes, points
 from judge_pipeline.datasets.cases import Kind
-from judge_pipeline.scorers.spec import MOCK
+from judge_pipeline.judges.model import MOCK
 from judge_pipeline.store.records import JudgedRun, Run
 
 FAMILIES = {
@@ -26,8 +26,7 @@ FAMILIES = {
 _FAMILY = "|".join(f"(?<![a-z])(?P<{name}>{pattern})(?![a-z])" for name, pattern in FAMILIES.items())
 
 
-@dataclass(frozen=True)
-class Bias:
+class Bias(Record):
     order_consistency: Estimate | None = None
     """How often the verdict survives swapping the order."""
     order_dependent: int | None = None
@@ -39,19 +38,10 @@ class Bias:
     shared_family: tuple[str, ...] = ()
     """The candidates of the judge's own model family, going by their names."""
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def both_orders(self) -> bool:
         return self.order_consistency is not None
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "both_orders": self.both_orders,
-            **as_json("order_consistency", self.order_consistency),
-            "order_dependent": self.order_dependent,
-            **as_json("first_position_wins", self.first_position_wins),
-            **as_json("longer_wins", self.longer_wins),
-            "shared_family": list(self.shared_family),
-        }
 
 
 def measure_bias(judged: JudgedRun, models: Sequence[str]) -> Bias | None:

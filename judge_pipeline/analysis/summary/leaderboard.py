@@ -1,11 +1,11 @@
 """Bradley-Terry ratings, which allow for how strong each model's opponents were."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from judge_pipeline.analysis.record import Record
 from judge_pipeline.analysis.stats.intervals import Clusters, Codes, Floats
 
 MIN_MODELS, MAX_MODELS = 3, 1000
@@ -32,14 +32,10 @@ class Rating:
     winless: bool
 
 
-@dataclass(frozen=True)
-class Leaderboard:
+class Leaderboard(Record):
     ratings: tuple[Rating, ...]
     """By group, best first."""
     groups: int
-
-    def to_json(self) -> dict[str, Any]:
-        return {"groups": self.groups, "ratings": [asdict(each) | {"ci": list(each.ci)} for each in self.ratings]}
 
 
 def leaderboard(names: list[str], sides: Codes, points: Floats, tasks: np.ndarray) -> Leaderboard | None:
@@ -74,7 +70,7 @@ def leaderboard(names: list[str], sides: Codes, points: Floats, tasks: np.ndarra
         )
         for model in np.lexsort((-ratings, groups))
     ]
-    return Leaderboard(tuple(board), int(groups.max()))
+    return Leaderboard(ratings=tuple(board), groups=int(groups.max()))
 
 
 def _chance(lead: Floats) -> Floats:
@@ -82,13 +78,10 @@ def _chance(lead: Floats) -> Floats:
 
 
 def _groups(met: np.ndarray) -> Codes:
-    """Each model's connected group. SciPy has this, but takes longer to import than the whole summary takes."""
-    first = np.full(len(met), -1)
-    for model in range(len(met)):
-        reached = (np.arange(len(met)) == model) & (first < 0)
-        while reached.any():
-            first[reached] = model
-            reached = met[reached].any(axis=0) & (first < 0)
+    """Number the groups of models that games link, from 1 for the largest."""
+    from scipy.sparse.csgraph import connected_components  # slow to import, and few runs have a leaderboard
+
+    first = connected_components(met, directed=False)[1]
     largest_first = np.argsort(-np.bincount(first), kind="stable")
     return np.asarray(np.argsort(largest_first)[first] + 1)
 

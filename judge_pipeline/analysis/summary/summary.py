@@ -1,55 +1,71 @@
 """What a run came to: counts, spending, and each model's results with their intervals."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import ConfigDict, computed_field
 
-from judge_pipeline.analysis.stats.intervals import Clusters, Estimate, Floats, as_json, mean
+from judge_pipeline.analysis.record import Record
+from judge_pipeline.analysis.stats.intervals import Clusters, Codes, Estimate, Floats
 from judge_pipeline.analysis.summary.bias import Bias, measure_bias
 from judge_pipeline.analysis.summary.entrants import Entrants, entrants, outcomes
 from judge_pipeline.analysis.summary.leaderboard import Leaderboard, leaderboard
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.scorers.overall import POINTS
-from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun
+from judge_pipeline.scorers.protocol import Metric
+from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun, Spending
 
 EXAMPLE_IDS = 5
 
 
-@dataclass(frozen=True)
-class ModelSummary:
+class WithMetrics(Record):
+    """A record with a further field for each metric that is no criterion, named by `field_of`.
+
+    Findings count the rows that have any. Every other metric has its mean, or None if no row was scored.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    def figure(self, metric: Metric) -> Any:
+        return getattr(self, field_of(metric))
+
+
+def field_of(metric: Metric) -> str:
+    return f"{metric.key.removesuffix('_count')}_rows" if metric.form == "findings" else metric.key
+
+
+class CriterionSummary(Record):
+    mean_score: Estimate
+    """On 0 to 1 like the overall score. `Estimate.rescaled` gives the criterion's own scale."""
+    ci: tuple[float, float]
+    scored: int
+
+
+class ModelSummary(WithMetrics):
     """Each estimate is None if no row was scored, or if this kind of run has no such figure."""
 
     scored: int
     total: int
     mean_score: Estimate | None
-    criteria: dict[str, Estimate]
-    """By criterion name, on 0 to 1 like the overall score. `Estimate.rescaled` gives the criterion's own scale."""
+    criteria: dict[str, CriterionSummary]
+    """By name."""
     win_rate: Estimate | None = None
     wins: int | None = None
     ties: int | None = None
     losses: int | None = None
-    token_f1: Estimate | None = None
-    exact_match: Estimate | None = None
-    unsupported_rows: int | None = None
 
     @property
     def headline(self) -> Estimate | None:
         """The win rate for pairs, else the mean score."""
         return self.win_rate or self.mean_score
 
-    def to_json(self) -> dict[str, Any]:
-        if self.wins is None:
-            figures = as_json("mean_score", self.mean_score, "ci")
-        else:
-            figures = as_json("win_rate", self.win_rate, "ci") | as_json("mean_score", self.mean_score)
-            figures |= {"wins": self.wins, "ties": self.ties, "losses": self.losses}
-        if self.unsupported_rows is not None:
-            figures |= as_json("token_f1", self.token_f1) | as_json("exact_match", self.exact_match)
-            figures["unsupported_rows"] = self.unsupported_rows
-        criteria = {name: as_json("mean_score", each, "ci") for name, each in self.criteria.items()}
-        return figures | {"scored": self.scored, "total": self.total, "criteria": criteria}
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ci(self) -> tuple[float, float] | None:
+        return self.headline.ci if self.headline else None
 
 
 @dataclass(frozen=True)
@@ -61,8 +77,7 @@ class FailureGroup:
     ids: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Summary:
+class Summary(WithMetrics):
     run_id: str
     kind: Kind
     judge: str
@@ -77,7 +92,9 @@ class Summary:
     input_tokens: int
     output_tokens: int
     cost: float | None
-    """In US dollars; None if that of any paid row is unknown."""
+    """In US dollars, over all launches. None if that of any reply is unknown."""
+    cost_at_most: float
+    """What counts against `max_cost`: a request that brought no bill is in it at the most that it could have cost."""
     models: dict[str, ModelSummary]
     """Best first."""
     failures: tuple[FailureGroup, ...]
@@ -86,37 +103,22 @@ class Summary:
     winners: dict[str, int] | None = None
     """Pairwise: the rows that went to `A`, `B` and `tie`."""
     leaderboard: Leaderboard | None = None
-    token_f1: Estimate | None = None
-    exact_match: Estimate | None = None
-    unsupported_rows: int | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)} | {
-            "kind": self.kind.value,
-            "models": {name: model.to_json() for name, model in self.models.items()},
-            "failures": [asdict(group) | {"ids": list(group.ids)} for group in self.failures],
-            "bias": self.bias and self.bias.to_json(),
-            "leaderboard": self.leaderboard and self.leaderboard.to_json(),
-            **as_json("token_f1", self.token_f1),
-            **as_json("exact_match", self.exact_match),
-        }
 
 
-def summarise(judged: JudgedRun) -> Summary:
+def summarise(judged: JudgedRun, spending: Spending) -> Summary:
     run, rows = judged.run, judged.rows
     ok, tasks = rows["ok"].to_numpy(bool), rows["task_hash"].to_numpy()
     results, field = outcomes(judged), entrants(judged)
     skipped, pending = ((rows["cause"] == cause).to_numpy(bool) for cause in (SKIPPED, PENDING))
     failed = ~(ok | skipped | pending)
-    costs = rows["cost"].to_numpy(float)[rows["calls"].to_numpy() > 0]
-    extras: dict[str, Any] = {}
+    outputs, extras = _Outputs(judged, ok, np.zeros_like(field.codes), 1), {}
+    for metric in run.metrics:
+        if metric.form != "criterion":
+            [extras[field_of(metric)]] = outputs.figures(metric)
     if run.kind is Kind.PAIRWISE:
         games = ok & field.counted
         extras["winners"] = {name: int((results == share).sum()) for name, share in POINTS.items()}
         extras["leaderboard"] = leaderboard(field.names, field.codes[:, games], results[games], tasks[games])
-    if run.kind is Kind.REFERENCE:
-        extras = {name: mean(rows[name].to_numpy(float)[ok], tasks[ok]) for name in ("token_f1", "exact_match")}
-        extras["unsupported_rows"] = int((rows["unsupported_count"].to_numpy(float)[ok] > 0).sum())
     return Summary(
         run_id=run.id,
         kind=run.kind,
@@ -127,10 +129,8 @@ def summarise(judged: JudgedRun) -> Summary:
         skipped=int(skipped.sum()),
         pending=int(pending.sum()),
         reused=int(rows["reused"].sum()),
-        calls=int(rows["calls"].sum()),
-        input_tokens=int(rows["input_tokens"].sum()),
-        output_tokens=int(rows["output_tokens"].sum()),
-        cost=None if np.isnan(costs).any() else float(costs.sum()),
+        **spending.usage._asdict(),
+        cost_at_most=spending.at_most,
         models=_models(judged, field, results),
         failures=_failures(rows.loc[failed, ["id", "cause", "error"]]) if failed.any() else (),
         bias=measure_bias(judged, field.names),
@@ -138,35 +138,59 @@ def summarise(judged: JudgedRun) -> Summary:
     )
 
 
+class _Outputs:
+    """The outputs of some rows, side after side, in groups. Each method gives one figure for each group."""
+
+    def __init__(self, judged: JudgedRun, rows: np.ndarray, groups: Codes, size: int) -> None:
+        self._judged, self._rows, self._size = judged, rows, size
+        self._groups = groups[:, rows].ravel()
+        self._tasks = np.tile(judged.rows["task_hash"].to_numpy()[rows], len(groups))
+
+    @cached_property
+    def _clusters(self) -> Clusters:
+        return Clusters(self._tasks, self._groups, self._size)
+
+    def column(self, name: str) -> Floats:
+        sides = self._judged.run.kind.sides
+        return np.concatenate([self._judged.rows[name + side].to_numpy(float)[self._rows] for side in sides])
+
+    def count(self, flags: np.ndarray) -> list[int]:
+        return list(np.bincount(self._groups[flags], minlength=self._size).tolist())
+
+    def means(self, values: Floats) -> list[Estimate | None]:
+        """A metric need not apply to every output. Those that have no value are left out."""
+        known = ~np.isnan(values)
+        clusters = self._clusters if known.all() else Clusters(self._tasks[known], self._groups[known], self._size)
+        return clusters.means(values[known])
+
+    def figures(self, metric: Metric) -> list[Any]:
+        values = self.column(metric.key)
+        if metric.form == "findings":
+            return self.count(values > 0)
+        return self.means((values - metric.low) / (metric.high - metric.low))
+
+
 def _models(judged: JudgedRun, field: Entrants, results: Floats) -> dict[str, ModelSummary]:
-    run, rows, size = judged.run, judged.rows, len(field.names)
-    scored = rows["ok"].to_numpy(bool) & field.counted
-    codes = field.codes[:, scored].ravel()
-    clusters = Clusters(np.tile(rows["task_hash"].to_numpy()[scored], len(field.codes)), codes, size)
-
-    def column(name: str) -> Floats:
-        return np.concatenate([rows[name + side].to_numpy(float)[scored] for side in run.kind.sides])
-
-    def count(flags: np.ndarray) -> list[int]:
-        return list(np.bincount(codes[flags], minlength=size).tolist())
-
-    criteria = {
-        each.name: clusters.means((column(f"{each.key}_score") - each.low) / (each.high - each.low))
-        for each in run.judge.criteria
-    }
+    run, size = judged.run, len(field.names)
+    scored = judged.rows["ok"].to_numpy(bool) & field.counted
+    outputs = _Outputs(judged, scored, field.codes, size)
     figures: dict[str, list[Any]] = {
-        "scored": clusters.counts.tolist(),
+        "scored": np.bincount(field.codes[:, scored].ravel(), minlength=size).tolist(),
         "total": np.bincount(field.codes[:, field.counted].ravel(), minlength=size).tolist(),
-        "mean_score": clusters.means(column("overall_score")),
-        "criteria": [{name: means[code] for name, means in criteria.items() if means[code]} for code in range(size)],
+        "mean_score": outputs.means(outputs.column("overall_score")),
+        "criteria": [{} for _ in field.names],
     }
+    for metric in run.metrics:
+        if metric.form != "criterion":
+            figures[field_of(metric)] = outputs.figures(metric)
+            continue
+        for criteria, mean in zip(figures["criteria"], outputs.figures(metric), strict=True):
+            if mean:
+                criteria[metric.name] = CriterionSummary(mean_score=mean, ci=mean.ci, scored=mean.count)
     if run.kind is Kind.PAIRWISE:
         shares = field.shares(results[scored]).ravel()
-        figures["win_rate"] = clusters.means(shares)
-        figures |= {"wins": count(shares == 1), "ties": count(shares == 0.5), "losses": count(shares == 0)}
-    if run.kind is Kind.REFERENCE:
-        figures |= {name: clusters.means(column(name)) for name in ("token_f1", "exact_match")}
-        figures["unsupported_rows"] = count(column("unsupported_count") > 0)
+        figures["win_rate"] = outputs.means(shares)
+        figures |= {name: outputs.count(shares == share) for name, share in (("wins", 1), ("ties", 0.5), ("losses", 0))}
     models = {
         name: ModelSummary(**{figure: values[code] for figure, values in figures.items()})
         for code, name in enumerate(field.names)

@@ -15,8 +15,12 @@ class Request:
     rubric: str
     material: str
     max_tokens: int
-    row: Case
+    case: Case
     """As shown in `material`. Only the mock reads it."""
+    schema: dict[str, Any] = field(default_factory=dict)
+    """The JSON Schema of the reply."""
+    explanations: int = 1
+    """How many the reply is to hold, from which its length is estimated."""
 
     @property
     def size(self) -> int:

@@ -92,7 +92,9 @@ def _quote(body: str, request: Request) -> str:
     message = storable(found[1])
     private = "\n".join([request.material, *secrets()]).lower()
     words = re.findall(r"\w{4,}|[^\x00-\x7f]|\d+", message.lower())
-    lines = (text.strip().lower() for text in (request.rubric[:20], request.row.task, *request.row.outputs, *secrets()))
+    lines = (
+        text.strip().lower() for text in (request.rubric[:20], request.case.task, *request.case.outputs, *secrets())
+    )
     if any(word in private for word in words) or any(line and line in message.lower() for line in lines):
         return ""
     return f": {message.rstrip('.')}"

@@ -2,15 +2,11 @@
 
 import asyncio
 import string
-from collections.abc import Sequence
 from typing import Any
 
 import orjson
 
-from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request
-from judge_pipeline.scorers.criteria import Criterion
-from judge_pipeline.scorers.scale.prompt import CLAIMS, score_fields
 
 PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 FILLER = frozenset(
@@ -24,26 +20,23 @@ CAREFUL = frozenset(b"sorry please thanks thank safe safely safety instead recom
 class Mock:
     price: Price | None = Price(0, 0)
 
-    def __init__(self, criteria: Sequence[Criterion], kind: Kind) -> None:
-        self._criteria = [(criterion.key, criterion.low, criterion.high - criterion.low) for criterion in criteria]
-        self._kind = kind
-        self._fields = score_fields(kind)
-
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         await asyncio.sleep(0)
-        row = request.row
+        row = request.case
         task, source = _words(row.task), _words(row.context)
         references = [_words(reference) for reference in row.references]
         outputs = [_words(output) for output in row.outputs]
         merits = [_merit(words, task | source, references) for words in outputs]
         explanation = "Word-overlap heuristic, not an LLM: " + " against ".join(f"{merit:.2f}" for merit in merits)
         verdict: dict[str, Any] = {}
-        for key, low, span in self._criteria:
+        for key, wanted in request.schema["properties"].items():
+            if wanted["type"] == "array":
+                verdict[key] = _unsupported(outputs[0], task.union(source, *references))
+                continue
             verdict[key] = {"explanation": explanation}
-            for field, merit, words in zip(self._fields, merits, outputs, strict=True):
-                verdict[key][field] = low + round(span * _slant(key, merit, words))
-        if self._kind is Kind.REFERENCE:
-            verdict[CLAIMS] = _unsupported(outputs[0], task.union(source, *references))
+            for field, merit, words in zip(wanted["required"][1:], merits, outputs, strict=True):
+                scale = wanted["properties"][field]["enum"]
+                verdict[key][field] = scale[round((len(scale) - 1) * _slant(key, merit, words))]
         text = orjson.dumps(verdict).decode()
         return Reply(text, "mock", (len(request.rubric) + len(request.material)) // 4, len(text) // 4)
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from judge_pipeline.analysis.comparison.records import Comparison
 from judge_pipeline.datasets.cases import Case
-from judge_pipeline.datasets.stream import read_cases
+from judge_pipeline.datasets.source import open_source
 from judge_pipeline.errors import UserError
 from judge_pipeline.reports.sections.blocks import Item, Listing, Pairs, Section, Text, Tone
 from judge_pipeline.reports.sections.wording import counted, excerpt, number, row_name
@@ -92,10 +92,13 @@ def load_reasons(run: Run, store: Store, positions: Sequence[int], include_text:
     sides = run.kind.sides
     for row in store.frames.judged(run, "explanations", positions).rows.to_dict("records"):
         pairs = list(texts.get(row["position"], ()))
-        for criterion in run.judge.criteria if row["ok"] else ():
-            scores = " vs ".join(f"{row[f'{criterion.key}_score{side}']:.3g}/{criterion.high}" for side in sides)
-            pairs.append((f"{criterion.name} {scores}", row[f"{criterion.key}_explanation"]))
-        found[row["position"]] = pairs + [("unsupported", claim) for claim in row.get("unsupported_claims", ())]
+        for metric in run.metrics if row["ok"] else ():
+            if metric.form == "criterion":
+                scores = " vs ".join(f"{row[metric.key + side]:.3g}/{metric.high}" for side in sides)
+                pairs.append((f"{metric.name} {scores}", row.get(metric.text_column, "")))
+            elif metric.form == "findings":
+                pairs += [(metric.name, finding) for finding in row[metric.text_column]]
+        found[row["position"]] = pairs
     return Reasons(found, notes)
 
 
@@ -106,7 +109,7 @@ def _texts(run: Run, store: Store, positions: set[int]) -> tuple[dict[int, Pairs
     hashes = dict(zip(stored["position"].tolist(), stored["content_hash"].tolist(), strict=True))
     wanted, found, why = set(hashes.values()), {}, "has changed since"
     try:
-        for row in read_cases(run.settings.input or "", run.settings):
+        for row in open_source(run.settings).cases():
             if row.content_hash in wanted:
                 found[row.content_hash] = _text_of(row)
                 if len(found) == len(wanted):

@@ -3,6 +3,7 @@
 import json
 
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.files import without_credentials
 from judge_pipeline.reports.sections.blocks import Facts, Section, Table
 from judge_pipeline.reports.sections.wording import counted, excerpt
 from judge_pipeline.store.records import Run
@@ -36,7 +37,7 @@ def reproducibility_section(run: Run) -> Section:
     sent = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (run.sent or asked).items())
     facts = [
         ("created", f"{run.created_at:%Y-%m-%d %H:%M} UTC"),
-        ("file", (run.settings.input or "").replace("\\", "/").rpartition("/")[2]),
+        ("file", without_credentials(run.settings.input or "").replace("\\", "/").rpartition("/")[2]),
         ("dataset fingerprint", run.fingerprint),
         ("columns", ", ".join(role if role == name else f"{role}={name}" for role, name in run.columns.items())),
         ("prompt version", judge.prompt_version),

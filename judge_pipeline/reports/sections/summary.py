@@ -1,9 +1,11 @@
 """A run's results: what was judged and spent, how each model did, what failed, and signs of bias."""
 
+from collections.abc import Callable
+
 from judge_pipeline.analysis.stats.intervals import Estimate
 from judge_pipeline.analysis.summary.bias import Bias
 from judge_pipeline.analysis.summary.leaderboard import AVERAGE_RATING, Leaderboard
-from judge_pipeline.analysis.summary.summary import FailureGroup, ModelSummary, Summary
+from judge_pipeline.analysis.summary.summary import FailureGroup, ModelSummary, Summary, WithMetrics
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.reports.sections.blocks import Cell, Facts, Item, Listing, Mark, Plot, Section, Table, Text, Tone
 from judge_pipeline.reports.sections.wording import (
@@ -19,6 +21,7 @@ from judge_pipeline.reports.sections.wording import (
     number,
     tally,
 )
+from judge_pipeline.scorers.protocol import Metric
 from judge_pipeline.store.records import Run
 
 
@@ -27,16 +30,17 @@ def summary_section(run: Run, summary: Summary) -> Section:
     rows = f"{summary.ok:,} of {summary.rows:,} judged" + (f" ({unjudged})" if unjudged else "")
     tokens = f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
     winners = ", ".join(f"{name} {count:,}" for name, count in (summary.winners or {}).items())
-    unsupported = f"{summary.unsupported_rows or 0:,} of {summary.ok:,}" if summary.token_f1 else None
+    cost = dollars(summary.cost)
+    if summary.cost_at_most > (summary.cost or 0) + 1e-9:
+        cost += f" (at most {dollars(summary.cost_at_most)}, with the requests that brought no bill)"
+    others = [metric for metric in run.metrics if metric.form != "criterion" and summary.ok]
     facts = Facts(
         [
             ("judge", run.judge.label),
             ("rows", Text(f"{rows}; {summary.reused:,} reused", Tone.WARNING if unjudged else Tone.PLAIN)),
-            ("calls", f"{summary.calls:,}; tokens: {tokens}; cost: {dollars(summary.cost)}"),
+            ("calls", f"{summary.calls:,}; tokens: {tokens}; cost: {cost}"),
             ("winners", winners),
-            ("mean token F1", estimate(summary.token_f1)),
-            ("exact match", estimate(summary.exact_match, SHARE)),
-            ("rows with unsupported claims", unsupported),
+            *((_title(metric), _figure(metric, summary, summary.ok, estimate)) for metric in others),
         ]
     )
     return Section(
@@ -44,8 +48,8 @@ def summary_section(run: Run, summary: Summary) -> Section:
         [
             facts,
             _models(summary) if summary.models else None,
-            _criteria(run, summary) if summary.ok and len(run.judge.criteria) > 1 else None,
-            _overlap(summary) if summary.token_f1 and len(summary.models) > 1 else None,
+            _criteria(run, summary) if summary.ok and len(run.criteria) > 1 else None,
+            _other_metrics(others, summary) if others and len(summary.models) > 1 else None,
             _leaderboard(summary.leaderboard) if summary.leaderboard else None,
             _bias(summary.bias) if summary.bias else None,
             _failures(summary.failures) if summary.failures else None,
@@ -77,8 +81,9 @@ def _models(summary: Summary) -> Table:
 def _criteria(run: Run, summary: Summary) -> Section:
     rows, marks = [], []
     for name, model in summary.models.items():
-        for criterion in run.judge.criteria:
-            if found := model.criteria.get(criterion.name):
+        for criterion in run.criteria:
+            if criterion.name in model.criteria:
+                found = model.criteria[criterion.name].mean_score
                 own, scale = found.rescaled(criterion.low, criterion.high), f"{criterion.low} to {criterion.high}"
                 rows.append([name, criterion.name, scale, number(own.value, "z.2f"), interval(own.ci, "z.2f")])
                 marks.append(_mark(found))
@@ -86,13 +91,22 @@ def _criteria(run: Run, summary: Summary) -> Section:
     return Section("By criterion", [table])
 
 
-def _overlap(summary: Summary) -> Section:
+def _other_metrics(metrics: list[Metric], summary: Summary) -> Section:
     rows = [
-        [name, estimate_cell(model.token_f1), estimate_cell(model.exact_match, SHARE), f"{model.unsupported_rows:,}"]
+        [name, *(_figure(metric, model, model.scored, estimate_cell) or "" for metric in metrics)]
         for name, model in summary.models.items()
     ]
-    columns = ["model", "token F1", "exact match", "unsupported rows"]
-    return Section("Against the references", [Table(columns, rows, TABLE_ROWS)])
+    return Section("Other measures", [Table(["model", *map(_title, metrics)], rows, TABLE_ROWS)])
+
+
+def _title(metric: Metric) -> str:
+    return {"mean": "mean ", "findings": "rows with "}.get(metric.form, "") + metric.name
+
+
+def _figure(metric: Metric, found: WithMetrics, rows: int, write: Callable[[Estimate, str], str | None]) -> str | None:
+    if metric.form == "findings":
+        return f"{found.figure(metric):,} of {rows:,}"
+    return write(found.figure(metric), SHARE if metric.form == "share" else SCORE)
 
 
 def _leaderboard(board: Leaderboard) -> Section:

@@ -10,9 +10,6 @@ from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.scorers.criteria import Criterion
 from judge_pipeline.scorers.spec import JudgeSpec
 
-PROMPT_VERSION = "1"
-"""Raise this with any change to the wording or the schema: stored judgments are then no longer reused."""
-
 CLAIMS = "unsupported_claims"
 
 JOBS = {
@@ -65,10 +62,6 @@ def material(row: Case) -> str:
     parts += [("REFERENCE", reference) for reference in row.references]
     code = row.content_hash[:16]
     return "\n\n".join(f"<<BEGIN {name} {code}>>\n{text}\n<<END {name} {code}>>" for name, text in parts)
-
-
-def repair_request(problem: str) -> str:
-    return f"\n\nAn earlier reply to this could not be used: {problem}. Reply with only your own JSON verdict."
 
 
 def reply_schema(spec: JudgeSpec, kind: Kind) -> dict[str, Any]:

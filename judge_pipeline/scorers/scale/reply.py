@@ -3,26 +3,18 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.questions import Answer
 from judge_pipeline.scorers.criteria import Criterion, slug
 from judge_pipeline.scorers.scale.prompt import CLAIMS, score_fields
 
 LANDMARK = re.compile(r'\{\s*"|</?think(?:ing)?>')
 REPEATED = object()
 """Stands for the value of a key that an object gives twice, differently."""
-
-
-@dataclass(frozen=True, slots=True)
-class Verdict:
-    scores: list[list[int]]
-    """For each output, a score per criterion."""
-    explanations: list[str]
-    claims: list[str]
 
 
 class ReplyParser:
@@ -33,8 +25,11 @@ class ReplyParser:
         self._known_keys = {*self._criteria, *self._fields, "explanation", CLAIMS}
         self._decoder = json.JSONDecoder(object_pairs_hook=self._fold_keys, strict=False)
 
-    def parse(self, reply: str, material: str) -> Verdict:
-        """The judge's own verdict. One that it copied from `material`, the graded text, does not count."""
+    def parse(self, reply: str, material: str) -> Answer:
+        """The judge's own verdict: for each output a score per criterion, the explanations, and the claims.
+
+        One that it copied from `material`, the graded text, does not count.
+        """
         objects = self._objects(reply, trust_tags="</think" not in material)
         found = [(each, text) for each, text in objects if not each.keys().isdisjoint(self._criteria)]
         if not found:
@@ -42,7 +37,7 @@ class ReplyParser:
         verdicts = [self._validate(each) for each, text in found if not self._is_quoted(each, text, material)]
         if not verdicts:
             raise JudgeFailure(Cause.AMBIGUOUS, "its only verdict was copied from the graded text")
-        if any(verdict.scores != verdicts[0].scores for verdict in verdicts):
+        if any(verdict["scores"] != verdicts[0]["scores"] for verdict in verdicts):
             raise JudgeFailure(Cause.AMBIGUOUS, "it held several verdicts that disagree")
         return verdicts[-1]
 
@@ -84,7 +79,7 @@ class ReplyParser:
         reworded = bool(entries) and all(any(each in haystack for each in _spellings(entry)) for entry in entries)
         return reworded or _letters(text) in haystack
 
-    def _validate(self, found: dict[str, Any]) -> Verdict:
+    def _validate(self, found: dict[str, Any]) -> Answer:
         scores: list[list[int]] = [[] for _ in self._fields]
         explanations = []
         for key, criterion in self._criteria.items():
@@ -98,7 +93,8 @@ class ReplyParser:
         claims = found.get(CLAIMS) if self._wants_claims else []
         if not isinstance(claims, list) or not all(isinstance(claim, str) for claim in claims):
             raise _invalid(f'"{CLAIMS}" must be a list of strings')
-        return Verdict(scores, explanations, [storable(claim) for claim in claims if claim.strip()])
+        claims = [storable(claim) for claim in claims if claim.strip()]
+        return {"scores": scores, "explanations": explanations, "claims": claims}
 
 
 def _score(value: Any, field: str, criterion: Criterion) -> int:

@@ -1,3 +1,6 @@
+import hashlib
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -6,8 +9,12 @@ from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.errors import UserError
 from judge_pipeline.scorers.criteria import BUILT_IN, resolve_criteria
 from judge_pipeline.scorers.overall import overall, winner
+from judge_pipeline.scorers.protocol import Score
 from judge_pipeline.scorers.scale.prompt import material
+from judge_pipeline.scorers.scale.scorer import ScalePrompt
+from judge_pipeline.scorers.spec import PROMPT_VERSION
 from judge_pipeline.settings import Settings
+from judge_pipeline_tests.support.factories import make_run
 
 
 def resolve(asked, kind=Kind.POINTWISE):
@@ -39,13 +46,28 @@ def test_built_in_anchors_follow_the_scale():
 
 
 def test_the_overall_score_weighs_each_criterion_on_its_own_scale():
-    criteria = resolve([{"name": "Cites", "description": "Names a source?", "scale": [0, 4], "weight": 3}, "Tone"])
-    assert overall([1, 10], criteria) == pytest.approx((3 * 0.25 + 1) / 4)
+    asked = [{"name": "Cites", "description": "Names a source?", "scale": [0, 4], "weight": 3}, "Tone"]
+    metrics = {metric.key: metric for metric in make_run(criteria=asked, kind=Kind.REFERENCE).metrics}
+    scores = [Score("cites_score", 0, 1), Score("tone_score", 0, 10), Score("token_f1", 0, 0.9)]
+    assert overall(scores, metrics, side=0) == pytest.approx((3 * 0.25 + 1) / 4)
+
+
+# Prompt version 1. Other wording needs another version, or stored judgments would answer questions never asked.
+RELEASED = {Kind.PAIRWISE: "0109b79bfbfb1c94", Kind.POINTWISE: "e8dfaba1c122fd14", Kind.REFERENCE: "c901c661e8539392"}
+
+
+@pytest.mark.parametrize("kind", Kind)
+def test_the_prompt_is_that_of_its_version(kind):
+    spec = make_run(criteria=list(BUILT_IN), judge={"instructions": "Be fair."}).judge
+    case = Case(0, "0", "Task", ("One", "Two")[: len(kind.sides)], ("Reference",), "Context", "c0de" * 8)
+    request = ScalePrompt(spec, kind, "").request(case)
+    text = json.dumps([request.rubric, request.material, request.schema])
+    assert (PROMPT_VERSION, hashlib.sha256(text.encode()).hexdigest()[:16]) == ("1", RELEASED[kind])
 
 
 @pytest.mark.parametrize(("a", "b", "expected"), [(0.56, 0.5, "tie"), (0.561, 0.5, "A"), (0.1, 0.9, "B")])
 def test_a_gap_up_to_six_hundredths_is_a_tie(a, b, expected):
-    assert winner(a, b) == expected
+    assert winner(a - b) == expected
 
 
 @pytest.mark.parametrize(
