@@ -1,8 +1,10 @@
 """One shard of a run: its share of the cases, judged on an event loop that a signal cannot break into."""
 
 import asyncio
+import contextlib
+import gc
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from typing import NamedTuple
 
@@ -29,6 +31,17 @@ from judge_pipeline.store.records import Run, Status
 
 GRACE = 2.0
 """Seconds that requests in flight, which are paid for, get to finish after an interrupt."""
+
+
+@contextlib.contextmanager
+def rare_collections() -> Iterator[None]:
+    """With thousands of cases in hand, Python's default would spend a quarter of the time looking for garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000, 20, 100)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class ShardResult(NamedTuple):
@@ -66,7 +79,7 @@ class Shard:
 
     def _work(self, checkpoint: Checkpoint | None, result: Future[ShardResult]) -> None:
         try:
-            with presence() as line_id:
+            with presence() as line_id, rare_collections():
                 ending = asyncio.run(self._judge(checkpoint, line_id))
             result.set_result(ending)
         except BaseException as error:

@@ -30,6 +30,10 @@ class Metric:
         """A value, or an array of them, on 0 to 1 with 1 the best."""
         return 0.0**value if self.form == "findings" else (value - self.low) / (self.high - self.low)
 
+    def value_of(self, goodness: Any) -> Any:
+        """For a criterion, the inverse of `goodness`."""
+        return self.low + goodness * (self.high - self.low)
+
 
 class Score(NamedTuple):
     criterion: str

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -155,9 +155,7 @@ def insert_many(
     `executemany` would take a round trip a row on Postgres. On SQLite it gives up the interpreter lock for each row,
     and then waits milliseconds to get it back from the thread that is judging.
     """
-    postgres = connection.dialect.name == "postgresql"
-    target = f"{schema.SCHEMA}.{table.name}" if postgres else table.name
-    marks = f"({','.join(['%s' if postgres else '?'] * len(names))})"
+    target, marks = _spelled(connection, table, len(names))
     columns = ",".join(f'"{name}"' for name in names)
     remaining = iter(rows)
     while chunk := list(islice(remaining, MOST_PARAMETERS // len(names))):
@@ -168,3 +166,17 @@ def insert_many(
 def or_replace(key: str, names: Sequence[str]) -> str:
     """The `conflict` clause that overwrites these columns of the row with the same key."""
     return f"ON CONFLICT ({key}) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in names)
+
+
+def select_among(connection: sa.Connection, table: sa.Table, name: str, values: Collection[Any]) -> Sequence[Any]:
+    """The rows that have one of these values in a column. SQLAlchemy would take longer to bind them than to ask."""
+    target, marks = _spelled(connection, table, len(values))
+    statement = f'SELECT {", ".join(table.c.keys())} FROM {target} WHERE "{name}" IN {marks}'
+    return connection.exec_driver_sql(statement, tuple(values)).all() if values else []
+
+
+def _spelled(connection: sa.Connection, table: sa.TableClause, count: int) -> tuple[str, str]:
+    """The table's name, and a bracketed list of so many parameters, as this driver wants them."""
+    if connection.dialect.name == "postgresql":
+        return f"{schema.SCHEMA}.{table.name}", f"({','.join(['%s'] * count)})"
+    return table.name, f"({','.join('?' * count)})"

@@ -53,22 +53,23 @@ class Frames:
 
     def judged(self, run: Run, detail: Detail = "facts", positions: Sequence[int] | None = None) -> JudgedRun:
         """The tables are joined here, not in SQL: Postgres has no statistics on a new run, and would plan badly."""
-        rows, found, values = (
-            self._read(run.id, table, columns, *_among(table, positions))
-            for table, columns in zip((cases, outcomes, scores), _wanted(run.kind, detail), strict=True)
-        )
-        blanks = dict.fromkeys(found.select_dtypes("str"), "") | UNTRIED
-        found = found.set_index("position").reindex(rows["position"]).reset_index(drop=True)
-        found.loc[found["cause"].isna(), [name for name in found if name in blanks]] = [
-            blanks[name] for name in found if name in blanks
-        ]
-        rows = pd.concat([rows, found.astype({name: "int64" for name in Usage._fields[:-1] if name in found})], axis=1)
+        of_case, of_outcome, of_score = _wanted(run.kind, detail)
+        rows = self._read(run.id, cases, of_case, *_among(cases, positions))
+        found = self._read(run.id, outcomes, of_outcome, *_among(outcomes, positions))
+        if len(found) < len(rows):
+            found = _with_untried(found, rows["position"])
+        rows = pd.concat([rows, found.drop(columns="position")], axis=1)
         skipped = rows.pop("skipped")
         rows["cause"] = rows["cause"].mask(skipped != "", SKIPPED)
         rows["ok"], rows["reused"] = rows["cause"] == "", rows["reused"] == 1
         if "error" in rows:
             rows["error"] = rows["error"].mask(skipped != "", "Skipped: " + skipped)
-        return JudgedRun(run, rows.assign(**_spread(values, rows, run)))
+        only, *others = run.metrics
+        if others or detail == "explanations":
+            columns = _spread(self._read(run.id, scores, of_score, *_among(scores, positions)), rows, run)
+        else:  # a lone criterion is the overall score on another scale, which spares a third of the reading
+            columns = {only.key + side: only.value_of(rows[f"overall_score{side}"]) for side in run.kind.sides}
+        return JudgedRun(run, rows.assign(**columns))
 
     def judged_in_parts(self, run: Run) -> Iterator[JudgedRun]:
         """With explanations, which are too large to hold all at once."""
@@ -122,6 +123,14 @@ def _wanted(kind: Kind, detail: Detail) -> tuple[Columns, Columns, Columns]:
         of_outcome += outcomes.c["warnings", *Usage._fields]
         of_score += scores.c["reason", "details"]
     return of_case, of_outcome, of_score
+
+
+def _with_untried(found: pd.DataFrame, positions: "pd.Series[int]") -> pd.DataFrame:
+    """The outcomes, with a row for each position that has none."""
+    blanks = dict.fromkeys(found.select_dtypes("str"), "") | UNTRIED
+    untried = positions[~positions.isin(found["position"])].to_frame()
+    untried = untried.assign(**{name: blanks.get(name, np.nan) for name in found.columns[1:]}).astype(found.dtypes)
+    return pd.concat([found, untried]).sort_values("position", ignore_index=True)
 
 
 def _spread(values: pd.DataFrame, rows: pd.DataFrame, run: Run) -> dict[str, Any]:

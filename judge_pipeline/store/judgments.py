@@ -6,7 +6,7 @@ import orjson
 import sqlalchemy as sa
 
 from judge_pipeline.judges.questions import Judgment
-from judge_pipeline.store.database import Database, insert_many, or_replace
+from judge_pipeline.store.database import Database, insert_many, or_replace, select_among
 from judge_pipeline.store.tables import judgments
 
 COLUMNS = judgments.c.keys()
@@ -22,12 +22,12 @@ class Judgments:
 
 def find_judgments(connection: sa.Connection, keys: Collection[str], bought_by: str | None) -> dict[str, Judgment]:
     """The stored judgments among a few thousand keys: any run's, or only those that the run `bought_by` paid for."""
-    query = sa.select(*judgments.c["key", "answer", "answered_by", "warnings"])
-    query = query.where(judgments.c.key.in_(sa.bindparam("keys", expanding=True)))
-    if bought_by:
-        query = query.where(judgments.c.bought_by == bought_by)
-    rows = connection.execute(query, {"keys": list(keys)}).all() if keys else []
-    return {key: Judgment(key, orjson.loads(answer), model, warnings) for key, answer, model, warnings in rows}
+    rows = select_among(connection, judgments, "key", keys)
+    return {
+        key: Judgment(key, orjson.loads(answer), model, warnings)
+        for key, buyer, answer, model, warnings in rows
+        if bought_by in (None, buyer)
+    }
 
 
 def save_judgments(connection: sa.Connection, run_id: str, bought: Iterable[Judgment]) -> None:
