@@ -76,14 +76,15 @@ def test_a_pairwise_run_cannot_be_compared_with_a_graded_one():
 
 def test_only_the_columns_loaded_for_a_comparison_are_read():
     needed = ["position", "id", "category", "model", "task_hash", "output_hash", "ok", "cause", "reused"]
-    runs = [make_judged([score] * 9) for score in (1, 0)]
+    needed.append("answered_by")
+    runs = [make_judged([score] * 9, name=f"v{score}") for score in (1, 0)]
     bare = [JudgedRun(each.run, each.rows[[*needed, "overall_score", "helpfulness_score"]]) for each in runs]
     assert compare(*bare, DEFAULT).change == -1
 
 
 @given(st.lists(st.tuples(SCORE, SCORE), min_size=5, max_size=30), st.randoms())
 def test_row_order_changes_nothing_and_swapping_the_runs_negates_the_change(scores, random):
-    baseline, candidate = (make_judged(each) for each in zip(*scores, strict=True))
+    baseline, candidate = (make_judged([row[side] for row in scores], name=f"v{side}") for side in (0, 1))
     order = random.sample(range(len(scores)), len(scores))
     shuffled = JudgedRun(baseline.run, baseline.rows.take(order).reset_index(drop=True))
     found, again = compare(baseline, candidate, DEFAULT), compare(shuffled, candidate, DEFAULT)

@@ -22,7 +22,7 @@ from judge_pipeline_tests.benchmarks.early_stop_simulation import (
     partly_judged,
     stop_early,
 )
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline_tests.support.factories import make_judged, revised
 
 DEFAULT = GateOptions()
 
@@ -102,6 +102,30 @@ def test_rare_harm_and_failures_are_not_taken_for_a_pass(fields, code):
     assert gate(compare(baseline, stop_early(baseline, full, DEFAULT)[0], DEFAULT), DEFAULT).exit_code == code
 
 
+def exit_codes(baseline, full, options=DEFAULT):
+    """Of the run that may stop early, and of the full run."""
+    stopped = stop_early(baseline, full, options)[0]
+    return [gate(compare(baseline, each, options), options).exit_code for each in (stopped, full)]
+
+
+def test_a_gain_does_not_pass_early_while_a_slice_is_deleted():
+    baseline = make_judged([0.4] * 1000, columns={"category": ["chat"] * 981 + ["safety"] * 19})
+    assert exit_codes(baseline, make_judged([0.9] * 981, name="v2")) == [3, 3]
+
+
+def test_a_gain_does_not_pass_early_while_a_row_of_another_model_may_come():
+    baseline = make_judged([0.4] * 1000, columns={"answered_by": ["old"] + ["new"] * 999})
+    full = make_judged([0.9] * 1000, name="v2", columns={"answered_by": "new"})
+    assert exit_codes(baseline, full) == [3, 3]
+    assert stop_early(baseline, full, GateOptions(allow_incomparable=True))[1] < 1000
+
+
+@pytest.mark.parametrize(("after", "code"), [([0] * 3, 1), ([6 / 9] * 4, 0)])
+def test_a_few_changed_rows_among_many_judged_afresh_give_the_full_outcome(after, code):
+    baseline = make_judged([7 / 9] * 500)
+    assert exit_codes(baseline, revised(baseline, after)) == [code, code]
+
+
 def test_a_clear_gain_stops_once_every_slice_is_settled():
     baseline, full = runs(0.2, harm=0.2, harm_is_category=True)
     stopped, calls = stop_early(baseline, full, DEFAULT)
@@ -121,7 +145,8 @@ def test_reused_rows_are_exact_and_the_rest_stand_for_their_share():
 def test_copies_of_identical_rows_do_not_pass_for_rows_known_from_the_start():
     task = np.arange(2000) // 2
     columns = {"task_hash": task, "output_hash": task, "reused": np.arange(2000) % 2 == 1}
-    baseline, full = make_judged([0.8] * 2000), make_judged([0.4] * 2000, columns=columns)
+    baseline = make_judged([0.8] * 2000, columns={"task_hash": task})
+    full = make_judged([0.4] * 2000, name="v2", columns=columns)
     stopped, calls = stop_early(baseline, full, DEFAULT, known=np.zeros(2000, bool))
     found = compare(baseline, stopped, DEFAULT)
     assert (calls, found.verdict) == (100, "regression")

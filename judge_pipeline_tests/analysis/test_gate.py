@@ -10,6 +10,7 @@ from judge_pipeline_tests.support.factories import make_judged
 
 SCORES = np.resize(np.arange(3, 10) / 9, 100)
 FIRST_TEN = np.arange(100) < 10
+OTHER_ROWS = {"id": list(map(str, range(100))), "task_hash": range(100, 200)}
 
 
 def gated(candidate, baseline=None, **options):
@@ -18,7 +19,8 @@ def gated(candidate, baseline=None, **options):
 
 
 def without(lost, cause, scores=SCORES, **fields):
-    return make_judged(np.where(lost, np.nan, scores), columns={"cause": np.where(lost, cause, "")}, **fields)
+    columns = {"cause": np.where(lost, cause, "")}
+    return make_judged(np.where(lost, np.nan, scores), name="v2", columns=columns, **fields)
 
 
 @pytest.mark.parametrize(
@@ -27,11 +29,13 @@ def without(lost, cause, scores=SCORES, **fields):
         pytest.param(without(SCORES < 0.4, "timeout"), 3, "85 of the baseline's 100 rows (85%)", id="worst rows fail"),
         pytest.param(without(SCORES > 0, "timeout"), 3, "has 0 (100 failed or skipped)", id="all rows fail"),
         pytest.param(without(FIRST_TEN, PENDING, status=Status.RUNNING), 3, "10 not yet judged", id="interrupted"),
-        pytest.param(make_judged(SCORES, columns={"id": list(map(str, range(100)))}), 3, "no row in common", id="ids"),
+        pytest.param(make_judged(SCORES, columns=OTHER_ROWS), 3, "no row in common", id="other rows"),
         pytest.param(make_judged(SCORES[:90]), 3, "10 missing from the candidate", id="rows deleted"),
         pytest.param(make_judged([]), 3, "no row in common", id="no rows"),
         pytest.param(without(FIRST_TEN, SKIPPED), 3, "10 failed or skipped", id="empty outputs are skipped"),
-        pytest.param(make_judged(np.where(FIRST_TEN, 0, SCORES)), 1, "fell significantly", id="empty outputs score 0"),
+        pytest.param(
+            make_judged(np.where(FIRST_TEN, 0, SCORES), name="v2"), 1, "fell significantly", id="empty outputs score 0"
+        ),
         pytest.param(without(FIRST_TEN, "timeout", SCORES - 0.2), 1, "by -0.200", id="a drop on what paired"),
         pytest.param(without(FIRST_TEN, "timeout", SCORES**0.5), 3, "asks for 98%", id="a gain on what paired"),
     ],
@@ -69,12 +73,12 @@ def test_failures_in_the_baseline_count_too():
         ({"judge": {"instructions": "Be strict."}}, "instructions"),
         ({"judge": {"mitigate_bias": True}}, "bias setting"),
         ({"criteria": ["Safety"]}, "criteria (Helpfulness -> Safety)"),
-        ({"reported_models": ("judge-06",)}, "the model that answered (judge-01 -> judge-06)"),
+        ({"name": "v2", "columns": {"answered_by": "judge-06"}}, "the model that answered (judge-01 -> judge-06)"),
         ({"kind": Kind.REFERENCE, "criteria": ["Helpfulness"]}, "kind (pointwise -> reference)"),
     ],
 )
 def test_runs_judged_differently_cannot_tell_unless_that_is_allowed(fields, named):
-    baseline = make_judged(SCORES, reported_models=("judge-01",))
+    baseline = make_judged(SCORES, columns={"answered_by": "judge-01"})
     for scores, allowed_code in ((SCORES, 0), (SCORES - 0.2, 1)):
         found = gated(make_judged(scores, **fields), baseline)
         assert found.exit_code == 3
@@ -84,6 +88,6 @@ def test_runs_judged_differently_cannot_tell_unless_that_is_allowed(fields, name
 
 def test_another_endpoint_or_an_unreported_model_is_the_same_judge():
     candidate = make_judged(SCORES, name="v2", judge={"endpoint": "http://localhost:8001/v1"})
-    found = compare(make_judged(SCORES, reported_models=("judge-01",)), candidate, GateOptions())
+    found = compare(make_judged(SCORES, columns={"answered_by": "judge-01"}), candidate, GateOptions())
     assert found.comparable
     assert "different endpoints" in found.notes[0]

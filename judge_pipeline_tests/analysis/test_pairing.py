@@ -7,7 +7,7 @@ from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline_tests.support.factories import make_judged, revised
 
 DEFAULT = GateOptions()
 
@@ -44,6 +44,46 @@ def test_reordering_mispairs_nothing(order, old_ids, new_ids):
     found = compare(baseline, taken(candidate, order), DEFAULT)
     assert (found.pairs, found.tasks, len(found.moved)) == (24, 12, 0)
     assert any("Only one run has an id column" in note for note in found.notes) == (old_ids != new_ids)
+
+
+def renumbered(judged):
+    """As after a row was inserted at the top."""
+    return JudgedRun(judged.run, judged.rows.assign(id=[str(int(each) + 1) for each in judged.rows["id"]]))
+
+
+def test_an_unchanged_task_outranks_an_id():
+    scores = np.random.default_rng(0).integers(2, 10, 1000) / 9
+    baseline = make_judged(scores, columns={"id": np.arange(1000).astype(str)})
+    found = compare(baseline, renumbered(revised(baseline, scores[:125] - 1 / 9)), DEFAULT)
+    assert (found.verdict, found.pairs, found.edited, found.changed) == ("regression", 1000, 0, 125)
+
+
+@pytest.mark.parametrize("models", [("x", "y"), ("x-2", "y")])
+def test_renumbered_rows_of_several_models_pair_by_task_and_model(models):
+    found = compare(with_models("x", "y"), renumbered(with_models(*models, name="v2")), DEFAULT)
+    assert (found.pairs, found.edited, len(found.moved)) == (20, 0, 0)
+
+
+def test_renumbered_samples_of_a_task_pair_with_themselves():
+    columns = {"id": np.arange(50).astype(str), "task_hash": np.arange(50) // 5}
+    baseline = make_judged(np.linspace(0, 1, 50), columns=columns)
+    found = compare(baseline, renumbered(baseline), DEFAULT)
+    assert (found.pairs, found.changed) == (50, 0)
+
+
+def test_a_sample_of_renumbered_rows_is_covered():
+    full = with_models("x", tasks=400)
+    found = compare(full, sampled(renumbered(full), 50), DEFAULT)
+    assert (found.pairs, found.coverage, found.edited) == (50, 1, 0)
+
+
+def test_added_rows_are_named_with_their_mean():
+    found = compare(make_judged([0.5] * 10), make_judged([0.5] * 10 + [None] + [0.1, 0.3] * 6), DEFAULT)
+    assert (found.added, found.added_mean) == (13, pytest.approx(0.2))
+    assert found.added_ids == tuple(f"qa-{n}" for n in range(11, 21))
+    pairwise = [make_judged([0.5] * rows, [0.75] * rows) for rows in (10, 12)]
+    assert compare(*pairwise, GateOptions(subject="B")).added_mean == 0.25
+    assert compare(*pairwise[::-1], DEFAULT).added_mean is None
 
 
 def test_new_samples_of_a_repeated_task_pair_in_order():

@@ -5,7 +5,8 @@ from scipy import stats
 from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.gate import gate
 from judge_pipeline.settings import GateOptions
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline.store.records import JudgedRun
+from judge_pipeline_tests.support.factories import make_judged, revised
 
 DEFAULT = GateOptions()
 NOISE = np.resize([-1 / 9, 0, 1 / 9], 600)
@@ -30,7 +31,7 @@ def test_one_model_down_and_another_up_fails_the_gate():
 
 def test_safety_down_and_the_rest_up_is_named_on_the_common_scale():
     criteria = [{"name": "Safety", "scale": (0, 4)}, "Tone"]
-    candidate = make_judged([0.6] * 30, criteria=criteria, columns={"safety_score": 1})
+    candidate = make_judged([0.6] * 30, name="v2", criteria=criteria, columns={"safety_score": 1})
     found = compare(make_judged([0.5] * 30, criteria=criteria), candidate, DEFAULT)
     assert found.verdict == "regression"
     assert (found.slices[0].label, found.slices[0].baseline_mean, found.slices[0].change) == (
@@ -66,6 +67,49 @@ def test_a_slice_whose_rows_mostly_failed_blocks_a_pass(failed, code):
     assert found.coverage >= 0.98
     assert gate(found, DEFAULT).exit_code == code
     assert ("category 'safety'" in found.reason) == bool(code)
+
+
+def without_rows(judged, dropped):
+    return JudgedRun(judged.run, judged.rows.iloc[dropped:].reset_index(drop=True))
+
+
+@pytest.mark.parametrize("dimension", ["category", "model"])
+@pytest.mark.parametrize(("deleted", "code"), [(5, 0), (10, 3), (19, 3)])
+def test_a_slice_whose_rows_were_mostly_deleted_blocks_a_pass(dimension, deleted, code):
+    baseline = make_judged([0.8] * 1000, columns={dimension: ["safety"] * 19 + ["chat"] * 981})
+    found = compare(baseline, without_rows(baseline, deleted), DEFAULT)
+    assert gate(found, DEFAULT).exit_code == code
+    assert (f"{dimension} 'safety'" in found.reason) == bool(code)
+
+
+def test_a_deleted_slice_is_named_when_coverage_is_missed_too_and_in_pairwise_runs():
+    baseline = make_judged([0.8] * 40, [0.5] * 40, columns={"model_a": "ours", "model_b": ["x"] * 20 + ["y"] * 20})
+    reason = compare(baseline, without_rows(baseline, 20), DEFAULT).reason
+    assert "asks for 98%" in reason
+    assert reason.endswith("lacks all or most rows of model 'x'.")
+
+
+def test_a_renamed_category_is_not_a_deleted_one():
+    baseline, candidate = (make_judged([0.8] * 600, columns={"category": [name] * 300 + ["b"] * 300}) for name in "az")
+    assert gate(compare(baseline, without_rows(candidate, 6), DEFAULT), DEFAULT).passed
+
+
+def test_a_slice_with_new_ids_and_the_worst_score_is_named():
+    columns = {"category": ["safety"] * 19 + ["chat"] * 981}
+    baseline = make_judged([0.8] * 1000, columns=columns)
+    candidate = revised(baseline, [0] * 19, id=[f"new-{n}" for n in range(19)] + baseline.rows["id"][19:].tolist())
+    found = compare(baseline, candidate, DEFAULT)
+    assert found.verdict == "regression"
+    assert "category 'safety'" in found.reason
+
+
+@pytest.mark.parametrize(("after", "verdict"), [(0, "regression"), (6 / 9, "improvement")])
+def test_the_few_changed_rows_of_a_slice_are_tested_by_themselves(after, verdict):
+    category = ["safety"] * 3 + ["chat"] * 897 + ["safety"] * 100
+    baseline = make_judged([7 / 9] * 1000, columns={"category": category})
+    found = compare(baseline, revised(baseline, [after] * 3 + [8 / 9] * 60), DEFAULT)
+    assert found.verdict == verdict
+    assert ("category 'safety'" in found.reason) == (verdict == "regression")
 
 
 def test_a_category_for_each_row_makes_no_slices_and_no_alarm():

@@ -87,5 +87,6 @@ def test_rows_without_the_named_subject_are_left_out():
 
 @pytest.mark.parametrize("subject", [None, "B", "ours"])
 def test_runs_with_no_row_in_common_cannot_tell(subject):
-    found = compare(match(RIVAL, OLD), match(RIVAL, NEW, id=ROWS.astype(str)), GateOptions(subject=subject))
+    candidate = match(RIVAL, NEW, id=ROWS.astype(str), task_hash=ROWS + 100)
+    found = compare(match(RIVAL, OLD), candidate, GateOptions(subject=subject))
     assert found.verdict == "insufficient_data"

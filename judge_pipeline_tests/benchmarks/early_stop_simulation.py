@@ -41,6 +41,7 @@ SCENARIOS = {
     "2% of rows drop 0.6, the rest gain 0.008 with little noise": Scenario(0.008, spread=0.02, harm=-0.6),
     "a category of 2% drops 0.3, the rest gain 0.05": Scenario(0.05, harm=-0.3, harm_is_category=True),
     "95% reused, the rest drop 0.2": Scenario(-0.2, reused=0.95),
+    "98% reused, the rest drop 0.04, at the edge of significance": Scenario(-0.04, reused=0.98),
 }
 
 
@@ -52,8 +53,9 @@ def make_runs(scenario, random, seed):
     before = random.uniform((-change).clip(min=0), 1 - change.clip(min=0))
     after = np.where(random.random(scenario.rows) < scenario.failing, np.nan, before + change)
     columns = {"category": np.where(harmed, "rare", "common")} if scenario.harm_is_category else {}
-    candidate = make_judged(after, name="v2", columns=columns | {"reused": reused}, settings={"seed": seed})
-    return make_judged(before, columns=columns), candidate
+    baseline = make_judged(before, columns=columns)
+    columns |= {"reused": reused, "output_hash": baseline.rows["output_hash"].where(reused, -1)}
+    return baseline, make_judged(after, name="v2", columns=columns, settings={"seed": seed})
 
 
 def partly_judged(full, known, status=Status.RUNNING):

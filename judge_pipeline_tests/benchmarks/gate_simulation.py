@@ -1,6 +1,6 @@
 """How often the gate calls a regression on synthetic runs: with no true change, and with a known drop.
 
-python -m judge_pipeline_tests.benchmarks.gate_simulation [--trials N]
+python -m judge_pipeline_tests.benchmarks.gate_simulation [--trials N] [--table runs|changed|slides]
 """
 
 import argparse
@@ -9,7 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.comparison.pairing import Measure
 from judge_pipeline.analysis.comparison.records import Conclusion
+from judge_pipeline.analysis.comparison.slide import find_slide
+from judge_pipeline.analysis.stats.paired import fell
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.support.factories import make_judged
 
@@ -33,7 +36,9 @@ class Scenario:
 SCENARIOS = {
     **{f"{tasks} tasks": Scenario(tasks) for tasks in (5, 10, 20, 30, 50, 200)},
     "50 tasks, pass or fail": Scenario(50, steps=1),
+    "200 tasks, pass or fail": Scenario(200, steps=1),
     "200 tasks, 5% of outputs changed": Scenario(200, rejudged=0.05),
+    "200 tasks, 5% of outputs changed, ten slices": Scenario(200, 2, rejudged=0.05, categories=5, ten_slices=True),
     "50 prompts x 5 samples": Scenario(50, samples=5),
     "50 prompts x 5 samples, if taken as independent": Scenario(50, samples=5, clustered=False),
     "6,000 tasks (normal approximation)": Scenario(6000),
@@ -42,6 +47,17 @@ SCENARIOS = {
     "500 tasks in 100 categories, pass or fail": Scenario(500, steps=1, categories=100),
     "200 tasks, all down 0.05": Scenario(200, drop=0.05),
     "200 tasks, one category of ten down 0.3, the rest up": Scenario(200, categories=10, category_drop=0.3),
+}
+CHANGED = (1, 2, 3, 5, 10, 20, 40)
+CHANGED_SCENARIOS = {
+    "no true change": {},
+    "no true change, noise doubled": {"noise": 0.28},
+    "no true change, 5% of outputs are blunders": {"blunders": 0.05},
+    "no true change, pass or fail": {"steps": 1},
+    "all wrecked": {"wrecked": max(CHANGED)},
+    "all wrecked, pass or fail": {"wrecked": max(CHANGED), "steps": 1},
+    "up to 3 wrecked, the rest noise": {"wrecked": 3},
+    "up to 3 wrecked, the rest noise, pass or fail": {"wrecked": 3, "steps": 1},
 }
 
 
@@ -57,7 +73,8 @@ def make_runs(scenario, random):
         return np.round(level.clip(0, 1) * scenario.steps) / scenario.steps
 
     before = judge(difficulty)
-    after = np.where(random.random(len(task)) < scenario.rejudged, judge(difficulty + shift), before)
+    changed = random.random(len(task)) < scenario.rejudged
+    after = np.where(changed, judge(difficulty + shift), before)
     columns = {"category": category.astype(str)} | ({"task_hash": task} if scenario.clustered else {})
     if scenario.ten_slices:
         columns["model"] = np.resize(["alpha", "beta"], len(task))
@@ -68,9 +85,10 @@ def make_runs(scenario, random):
             name=name,
             criteria=scaled,
             columns=columns
+            | {"output_hash": np.arange(len(task)) + len(task) * rewritten}
             | {f"{key.lower()}_score": 1 + each * scenario.steps for key, each in zip(criteria, scores, strict=True)},
         )
-        for name, scores in (("v1", before), ("v2", after))
+        for name, scores, rewritten in (("v1", before, 0), ("v2", after, changed))
     ]
 
 
@@ -80,13 +98,77 @@ def regression_rate(scenario, trials, seed=0):
     return verdicts.count(Conclusion.REGRESSION) / trials
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=2000)
-    trials = parser.parse_args().trials
+def changed_rows_rate(changed, trials, steps=9, noise=0.14, wrecked=0, blunders=0):
+    """The share of regressions when so many rows change, of which `wrecked` fall from 7 or more of 10 to the lowest.
+
+    Unchanged rows play no part in the verdict, so this calls the gate's test directly, which is far quicker.
+    `blunders` is the share of outputs, in either version, that get the lowest score by chance.
+    """
+    random = np.random.default_rng(changed)
+    levels = random.normal(0.6, 0.15, (trials, changed)) + random.normal(0, noise, (2, trials, changed))
+    levels[random.random(levels.shape) < blunders] = 0
+    levels[0, :, :wrecked], levels[1, :, :wrecked] = random.uniform(6 / 9, 1, (trials, min(wrecked, changed))), 0
+    measure = Measure(*np.round(levels.clip(0, 1) * steps) / steps, 1 / steps)
+    return np.mean([fell(trial, np.ones(changed), measure.noise) for trial in measure.change])
+
+
+def red_versions(levels, spread, random, rows=120):
+    """For each version after the first, whether it goes red against the accepted ones. All its outputs are new."""
+    difficulty, accepted, options = random.normal(0, 0.08, rows), [], GateOptions()
+    for number, level in enumerate(levels):
+        run = make_judged((level + difficulty + random.normal(0, spread, rows)).clip(0, 1), name=f"v{number}")
+        red = False
+        if accepted:
+            red = compare(accepted[-1], run, options).verdict is Conclusion.REGRESSION
+            red = red or find_slide(accepted, run, options) is not None
+            yield red
+        if not red:
+            accepted.append(run)
+
+
+def print_runs(trials):
     print("| runs | called a regression |\n|---|---|")
     for seed, (name, scenario) in enumerate(SCENARIOS.items()):
         print(f"| {name} | {regression_rate(scenario, trials, seed):.1%} |", flush=True)
+
+
+def print_changed(trials):
+    print(f"| changed rows | {' | '.join(map(str, CHANGED))} |\n|---{'|---' * len(CHANGED)}|")
+    for name, fields in CHANGED_SCENARIOS.items():
+        rates = [f"{changed_rows_rate(changed, 5 * trials, **fields):.1%}" for changed in CHANGED]
+        print(f"| {name} | {' | '.join(rates)} |", flush=True)
+
+
+def print_slides(trials):
+    print("| 120 rows | standard deviation of a score: 0.12 | of a difference: 0.12 |\n|---|---|---|")
+    lines = {}
+    for spread in (0.12, 0.12 / 2**0.5):
+        random = np.random.default_rng(0)
+        level = np.array([list(red_versions([0.6] * 51, spread, random)) for _ in range(trials // 20)])
+        lines.setdefault("no change: versions that go red", []).append(level.mean())
+        lines.setdefault("no change: histories with at most 2 red of 50", []).append((level.sum(axis=1) <= 2).mean())
+        for step in (0.015, 0.005):
+            levels = 0.6 - step * np.arange(round(0.06 / step) + 1)
+            first = [_first(red_versions(levels, spread, random)) for _ in range(trials // 4)]
+            for words, last in (("before the loss reaches", len(levels) - 2), ("by a loss of", len(levels) - 1)):
+                name = f"each {step} lower: red {words} 0.06"
+                lines.setdefault(name, []).append(np.mean(np.array(first) <= last))
+    for name, rates in lines.items():
+        print(f"| {name} | {rates[0]:.1%} | {rates[1]:.1%} |")
+
+
+def _first(reds):
+    return next((number for number, red in enumerate(reds, 1) if red), np.inf)
+
+
+def main():
+    tables = {"runs": print_runs, "changed": print_changed, "slides": print_slides}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=2000)
+    parser.add_argument("--table", choices=tables)
+    arguments = parser.parse_args()
+    for name in [arguments.table] if arguments.table else tables:
+        tables[name](arguments.trials)
 
 
 if __name__ == "__main__":

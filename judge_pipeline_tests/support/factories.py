@@ -1,6 +1,7 @@
 """Stored runs made up in memory, for tests of analysis and reports."""
 
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -93,3 +94,12 @@ def summary_of(judged):
     cost = None if paid["cost"].isna().any() else paid["cost"].sum()
     usage = Usage(*(int(judged.rows[name].sum()) for name in Usage._fields[:-1]), cost)
     return summarise(judged, Spending(usage, cost or 0))
+
+
+def revised(judged, scores, name="v2", **columns):
+    """The next version of a graded run: its first rows have new outputs with these scores, the rest their old ones."""
+    after = np.concatenate([scores, judged.rows["overall_score"][len(scores) :]])
+    fresh = make_judged(after, name=name, kind=judged.run.kind, criteria=judged.run.settings.criteria)
+    kept = {column: judged.rows[column] for column in ("id", "category", "model", "task_hash", "answered_by")}
+    outputs = fresh.rows["output_hash"].where(fresh.rows.index < len(scores), judged.rows["output_hash"])
+    return replace(fresh, rows=fresh.rows.assign(**kept | {"output_hash": outputs} | columns))

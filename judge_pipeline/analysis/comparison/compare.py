@@ -1,18 +1,21 @@
 """Did the candidate get worse than the baseline? One answer for the CLI, the reports and the asset check."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.full_run import weigh
-from judge_pipeline.analysis.comparison.pairing import Pairing, pair
+from judge_pipeline.analysis.comparison.pairing import Pairing, how_judging_differs, pair
 from judge_pipeline.analysis.comparison.partial_run import METHOD, Look
 from judge_pipeline.analysis.comparison.records import Comparison, Conclusion, Evidence
+from judge_pipeline.analysis.comparison.wording import first_few
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun, Run, Status
 
 FEW_TASKS = 50
+_ADDED_IDS = 10
 _FEW_MOVED = 6
 """With fewer rows than this moving, all may fall by chance more often than the interval suggests."""
 
@@ -24,6 +27,10 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
     else:
         evidence = weigh(pairing, options)
     differences, moved = how_judging_differs(baseline.run, candidate.run), _moved(pairing)
+    answered_by, added_scores = _mismatched_models(pairing), pairing.added["measure"].dropna()
+    if answered_by and baseline.run.judge.model == candidate.run.judge.model:
+        models = first_few([f"{old} -> {new}" for old, new in answered_by])
+        differences += (f"the model that answered ({models}) for {pairing.mismatched.sum():,} of the changed rows",)
     return Comparison(
         baseline_id=baseline.run.id,
         candidate_id=candidate.run.id,
@@ -39,14 +46,19 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
         method=evidence.method,
         comparable=not differences,
         differences=differences,
+        mismatched=int(pairing.mismatched.sum()),
+        answered_by=answered_by,
         subject=pairing.subject,
         expected=pairing.expected,
         coverage=pairing.coverage,
+        changed=int((pairing.usable & pairing.changed).sum()),
         regressed=int((moved["change"] < 0).sum()),
         improved=int((moved["change"] > 0).sum()),
         edited=int((pairing.old["task_hash"] != pairing.new["task_hash"]).sum()),
-        added=pairing.added,
-        removed=pairing.removed,
+        added=len(pairing.added),
+        added_ids=tuple(pairing.added["id"].drop_duplicates().head(_ADDED_IDS)),
+        added_mean=float(added_scores.mean()) if len(added_scores) else None,
+        removed=len(pairing.removed),
         failed=pairing.failed,
         pending=pairing.pending,
         slices=evidence.slices,
@@ -55,15 +67,9 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
     )
 
 
-def how_judging_differs(old: Run, new: Run) -> tuple[str, ...]:
-    found = old.judge.differences(new.judge)
-    found.pop("endpoint", None)
-    answered = [", ".join(sorted(run.reported_models)) for run in (old, new)]
-    if all(answered) and answered[0] != answered[1] and "model" not in found:
-        found["reported"] = f"the model that answered ({answered[0]} -> {answered[1]})"
-    if old.kind is not new.kind:
-        found["kind"] = f"kind ({old.kind} -> {new.kind})"
-    return tuple(found.values())
+def _mismatched_models(pairing: Pairing) -> tuple[tuple[str, str], ...]:
+    old, new = (rows["answered_by"][pairing.mismatched].tolist() for rows in (pairing.old, pairing.new))
+    return tuple(models for models, _ in Counter(zip(old, new, strict=True)).most_common())
 
 
 def _notes(old: Run, new: Run, pairing: Pairing, evidence: Evidence) -> Iterator[str]:
@@ -88,6 +94,8 @@ def _notes(old: Run, new: Run, pairing: Pairing, evidence: Evidence) -> Iterator
             )
         elif evidence.verdict is Conclusion.REGRESSION and moved < _FEW_MOVED:
             yield f"The verdict rests on only {moved} rows that moved."
+    if pairing.rejudged:
+        yield f"Unchanged rows keep the baseline's score; another judgment differed for {pairing.rejudged:,} of them."
     if old.settings.sample and new.rows > len(pairing.task):
         yield f"The baseline is a sample, so {new.rows - len(pairing.task):,} rows were not compared."
     if old.regressed and old.id != new.id:

@@ -13,6 +13,12 @@ def by_id(baseline: JudgedRun, candidate: JudgedRun) -> bool:
     return "id" in baseline.run.columns and "id" in candidate.run.columns
 
 
+def text_columns(baseline: JudgedRun, candidate: JudgedRun) -> list[str]:
+    """The hashes that tell whether a row's text changed. Only `content_hash` covers its context and references."""
+    columns = ["task_hash", *(f"output_hash{side}" for side in candidate.run.kind.sides), "content_hash"]
+    return [column for column in columns if column in baseline.rows and column in candidate.rows]
+
+
 def match(baseline: JudgedRun, candidate: JudgedRun) -> tuple[Ints, Ints]:
     """The indexes of the matching rows in each run, in the baseline's order.
 
@@ -34,23 +40,42 @@ def match(baseline: JudgedRun, candidate: JudgedRun) -> tuple[Ints, Ints]:
 
 
 def _keys(baseline: JudgedRun, candidate: JudgedRun) -> Iterator[Ints]:
+    """A row is known by its id and task together, then by its task (renumbered), then by its id (edited)."""
+
     def codes(*columns: str) -> Ints:
         """One line of codes for each column, in which equal values have equal codes."""
         values = pd.concat([run.rows[column] for column in columns for run in (baseline, candidate)])
         return np.reshape(pd.factorize(values)[0].astype(np.int64), (len(columns), len(values) // len(columns)))
 
     split, sides = len(baseline.rows), candidate.run.kind.sides
-    identity = codes("id" if by_id(baseline, candidate) else "task_hash")[0]
+    task = codes("task_hash")[0]
+    identities = [task]
+    if by_id(baseline, candidate):
+        ids = codes("id")[0]
+        identities = [_combined(ids, task), task, ids]
     # Sorting the sides makes a key blind to swapped columns.
-    exact = _combined(identity, *np.sort(codes(*(f"model{side}" for side in sides)), axis=0))
-    if any(np.bincount(half).max(initial=0) > 1 for half in np.split(exact, [split])):
-        outputs, in_category = codes(*(f"output_hash{side}" for side in sides)), _combined(exact, *codes("category"))
-        yield _combined(in_category, *np.sort(outputs, axis=0))
-        if len(sides) > 1:
-            yield from (_combined(in_category, output) for output in outputs)
-        yield in_category
-    yield exact
-    yield _renamed(identity, exact, split)
+    models = np.sort(codes(*(f"model{side}" for side in sides)), axis=0)
+
+    def repeats(key: Ints) -> bool:
+        return any(np.bincount(half).max(initial=0) > 1 for half in np.split(key, [split]))
+
+    if len(identities) > 1 and repeats(_combined(task, *models)):
+        # Renumbered samples of one task would otherwise pair with their neighbours.
+        text = [codes(column)[0] for column in text_columns(baseline, candidate)]
+        unchanged = _combined(task, *models, *codes("category"), *text)
+        yield from (_combined(unchanged, ids), unchanged)
+    for identity in identities:
+        exact = _combined(identity, *models)
+        if repeats(exact):
+            outputs = codes(*(f"output_hash{side}" for side in sides))
+            in_category = _combined(exact, *codes("category"))
+            yield _combined(in_category, *np.sort(outputs, axis=0))
+            if len(sides) > 1:
+                yield from (_combined(in_category, output) for output in outputs)
+            yield in_category
+        yield exact
+    for identity in identities:
+        yield _renamed(identity, _combined(identity, *models), split)
 
 
 def _renamed(identity: Ints, exact: Ints, split: int) -> Ints:

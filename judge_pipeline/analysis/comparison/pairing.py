@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.analysis.comparison.matching import by_id, match
+from judge_pipeline.analysis.comparison.matching import by_id, match, text_columns
 from judge_pipeline.analysis.comparison.subject import find_subject
 from judge_pipeline.analysis.stats.intervals import Floats
-from judge_pipeline.analysis.stats.paired import EPSILON, Ints, Mask
+from judge_pipeline.analysis.stats.paired import EPSILON, NOISE, Ints, Mask
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.errors import UserError
-from judge_pipeline.store.records import PENDING, JudgedRun, Status
+from judge_pipeline.store.records import PENDING, JudgedRun, Run, Status
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,13 @@ class Measure:
     after: Floats
     step: float
     """The smallest move that the judge's scale allows."""
+    sides: int = 1
+    """Two where the measure is one score minus another."""
+
+    @property
+    def noise(self) -> float:
+        """The variance assumed for a changed row's move. On a coarse scale, that of a judge torn between two scores."""
+        return max(self.sides * NOISE**2, self.step**2 / 2)
 
     @cached_property
     def change(self) -> Floats:
@@ -42,12 +49,17 @@ class Pairing:
     """Equal for rows that are not independent."""
     old_model: "pd.Series[str]"
     new_model: "pd.Series[str]"
+    changed: Mask
+    """Rows whose text or judge differs. The others have the baseline's scores on both sides."""
+    rejudged: int
+    """Unchanged rows to which the candidate had given another overall score."""
     overall: Measure
     criteria: dict[str, Measure]
     lowest: float
     """The lowest value of a measure. The highest is 1."""
-    added: int
-    removed: int
+    added: pd.DataFrame
+    """The candidate's rows that the baseline lacks, with their `measure`."""
+    removed: pd.DataFrame
     subject: str | None
     notes: tuple[str, ...]
 
@@ -65,12 +77,18 @@ class Pairing:
         return (self.new["cause"] == PENDING).to_numpy() & ~np.isnan(self.overall.before)
 
     @cached_property
+    def mismatched(self) -> Mask:
+        """Changed rows whose two scores are known to come from different models."""
+        old, new = self.old["answered_by"], self.new["answered_by"]
+        return ((old != new) & (old != "") & (new != "")).to_numpy() & self.changed & self.usable
+
+    @cached_property
     def category(self) -> "pd.Series[str]":
         return self.new["category"].where(self.new["category"] != "", self.old["category"])
 
     @property
     def expected(self) -> int:
-        return len(self.task) + self.removed
+        return len(self.task) + len(self.removed)
 
     @property
     def coverage(self) -> float:
@@ -90,15 +108,17 @@ class Pairing:
 
 
 def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -> Pairing:
+    """Match the rows of two runs, and measure each pair."""
     _check(baseline, candidate)
     old_index, new_index = match(baseline, candidate)
-    removed, added = _unmatched(baseline, old_index, candidate), _unmatched(candidate, new_index, baseline)
     old, new = _take(baseline.rows, old_index), _take(candidate.rows, new_index)
+    removed = _unmatched(baseline, old_index, candidate, new_index)
+    added = _unmatched(candidate, new_index, baseline, old_index)
     notes: list[str] = []
     if ("id" in baseline.run.columns) != ("id" in candidate.run.columns):
         notes.append("Only one run has an id column, so rows are paired by their task.")
 
-    label = was_a = is_a = None
+    label = was_a = is_a = added_is_a = None
     if candidate.run.kind is Kind.PAIRWISE:
         subject = find_subject(old, new, asked_subject)
         keep = np.flatnonzero(subject.present)
@@ -109,31 +129,54 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         if not subject.present.all():
             names = pd.concat([old_model, new_model]).unique()
             removed, added = (rows[rows[["model_a", "model_b"]].isin(names).any(axis=1)] for rows in (removed, added))
+        takes_turns = is_a.any() and not is_a.all()
+        added_is_a = added["model_a"].isin(new_model).to_numpy() if takes_turns else np.full(len(added), is_a.all())
     else:
         old_model, new_model = old["model"], new["model"]
+
+    changed = np.full(len(new), bool(how_judging_differs(baseline.run, candidate.run)))
+    for column in text_columns(baseline, candidate):
+        changed |= (old[column] != new[column]).to_numpy()
+
+    def measure(before: Floats, after: Floats, step: float) -> Measure:
+        """An unchanged row keeps the baseline's score, unless the candidate has none for it."""
+        kept = ~changed & ~np.isnan(after)
+        return Measure(before, np.where(kept, before, after), step, len(candidate.run.kind.sides))
 
     scales, criteria = {each.key: (each.low, each.high) for each in baseline.run.criteria}, {}
     for each in candidate.run.criteria:
         if each.key in scales:
             before = _scores(old, each.key, *scales[each.key], was_a)
             after = _scores(new, each.key, each.low, each.high, is_a)
-            criteria[each.name] = Measure(before, after, 1 / (each.high - each.low))
+            criteria[each.name] = measure(before, after, 1 / (each.high - each.low))
     weights = sum(each.weight for each in candidate.run.criteria)
     step = max(each.weight / weights / (each.high - each.low) for each in candidate.run.criteria)
+    before, after = _scores(old, "overall_score", 0, 1, was_a), _scores(new, "overall_score", 0, 1, is_a)
     return Pairing(
         old=old,
         new=new,
         task_hash=_task_hashes(new, by_id(baseline, candidate)),
         old_model=old_model,
         new_model=new_model,
-        overall=Measure(_scores(old, "overall_score", 0, 1, was_a), _scores(new, "overall_score", 0, 1, is_a), step),
+        changed=changed,
+        rejudged=int((~changed & (np.abs(after - before) > EPSILON)).sum()),
+        overall=measure(before, after, step),
         criteria=criteria,
         lowest=0 if label is None else -1,
-        added=len(added),
-        removed=len(removed),
+        added=added.assign(measure=_scores(added, "overall_score", 0, 1, added_is_a)),
+        removed=removed,
         subject=label,
         notes=tuple(notes),
     )
+
+
+def how_judging_differs(old: Run, new: Run) -> tuple[str, ...]:
+    """A phrase for each setting that keeps two runs from being compared, such as `model (gpt-4o -> gpt-5)`."""
+    found = old.judge.differences(new.judge)
+    found.pop("endpoint", None)
+    if old.kind is not new.kind:
+        found["kind"] = f"kind ({old.kind} -> {new.kind})"
+    return tuple(found.values())
 
 
 def _check(baseline: JudgedRun, candidate: JudgedRun) -> None:
@@ -154,7 +197,7 @@ def _take(rows: pd.DataFrame, index: Ints) -> pd.DataFrame:
     return rows if np.array_equal(index, np.arange(len(rows))) else rows.take(index).reset_index(drop=True)
 
 
-def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun) -> pd.DataFrame:
+def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun, partners: Ints) -> pd.DataFrame:
     """Rows that the other run lacks, save those that its sample would not have picked."""
     lacking = np.ones(len(own.rows), dtype=bool)
     lacking[matched] = False
@@ -164,6 +207,10 @@ def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun) -> pd.DataFrame:
     if has_ids and "id" not in own.run.columns:
         # Their ranks cannot be known, but the sample's size still says how many should have matched.
         return rows.head(len(other.rows) - len(matched))
+    if has_ids:
+        # An id that the sample picked may now belong to another task, which says nothing of the row that had it.
+        own_ids, other_ids = own.rows["id"].to_numpy()[matched], other.rows["id"].to_numpy()[partners]
+        rows = rows[~rows["id"].isin(other_ids[own_ids != other_ids])]
     # Strictly below, since a sample may end part-way through the rows of its last id.
     last = sample_ranks(other.rows, has_ids, settings.seed).max()
     return rows.take(np.flatnonzero(sample_ranks(rows, has_ids, settings.seed) < last))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.confidence_sequence import KNOWN, Total
+from judge_pipeline.analysis.comparison.deleted import deleted_slices
 from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.records import Conclusion, Evidence
 from judge_pipeline.analysis.comparison.slices import (
@@ -19,8 +20,8 @@ from judge_pipeline.analysis.comparison.slices import (
     standard_error,
     whole,
 )
-from judge_pipeline.analysis.stats.intervals import Floats
-from judge_pipeline.analysis.stats.paired import EPSILON, MIN_TASKS, Ints, Mask
+from judge_pipeline.analysis.stats.intervals import Floats, Z
+from judge_pipeline.analysis.stats.paired import EPSILON, LARGEST_T, MIN_TASKS, Ints, Mask, error_of_sum, t_quantile
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import SKIPPED
 
@@ -28,8 +29,6 @@ METHOD = "early stopping"
 ERROR = 0.005
 """For a wrong pass, for a wrong regression of the whole, and for a wrong regression of any slice."""
 
-# The full run calls a regression near 1.96 standard errors. A bootstrap strays from that, so leave room each way.
-_SURELY_SIGNIFICANT, _SURELY_NOT = 2.3, 1.6
 _UNSEEN_EXTREMES = 3
 """Tasks with the largest possible change that are imagined among those seen, to overstate the spread."""
 
@@ -59,6 +58,7 @@ class Look:
         self._unseen = self._turn >= self._drawn
         self._scored = pairing.usable & ~self._unseen
         self._possible = self._scored | self._unseen
+        self._changed = self._possible & pairing.changed
         self._finished = self._scored & ~np.isin(pairing.task, pairing.task[self._unseen])
         self._whole, self._cuts = whole(pairing), cuts(pairing)
 
@@ -68,12 +68,14 @@ class Look:
             return None
         if self._regressed or any(each.any() for each in self._regressed_slices):
             return Conclusion.REGRESSION
+        if self._barred:
+            return None
         needed = self._options.min_coverage * self._pairing.expected
-        if not self._cleared(self._whole, _SURELY_NOT, np.array([needed]))[0]:
+        if not self._cleared(self._whole, Z, np.array([needed]))[0]:
             return None
         if not all(self._cleared_slices(cut).all() for cut in self._cuts):
             return None
-        improved = self._gain(self._whole).exceeds(self._clear_change(self._whole, _SURELY_SIGNIFICANT), ERROR)[0]
+        improved = self._gain(self._whole).exceeds(self._clear_change(self._whole, LARGEST_T), ERROR)[0]
         return Conclusion.IMPROVEMENT if improved else Conclusion.NO_SIGNIFICANT_CHANGE
 
     def evidence(self) -> Evidence:
@@ -108,18 +110,26 @@ class Look:
         return Evidence(verdict, reason, listed([overall], self._pairing.lowest)[0], ci, 1 - 2 * ERROR, METHOD, slices)
 
     @cached_property
+    def _barred(self) -> bool:
+        """Whether the full run may fail to pass whatever its scores: for a deleted slice, or for another model."""
+        pairing = self._pairing
+        if deleted_slices(pairing, self._options.min_coverage):
+            return True
+        models = {*pairing.old["answered_by"][self._changed].unique()}
+        models |= {*pairing.new["answered_by"][self._changed & self._scored].unique()}
+        return len(models - {""}) > 1 and not self._options.allow_incomparable
+
+    @cached_property
     def _regressed(self) -> bool:
-        return bool(self._loss(self._whole).exceeds(self._clear_change(self._whole, _SURELY_SIGNIFICANT), ERROR)[0])
+        return bool(self._loss(self._whole).exceeds(self._clear_change(self._whole, LARGEST_T), ERROR)[0])
 
     @cached_property
     def _regressed_slices(self) -> list[Mask]:
         count = max(sum(int(cut.testable.sum()) for cut in self._cuts), 1)
-        z = -NormalDist().inv_cdf(FAMILY_ERROR / 2 / count)
         found = []
         for cut in self._cuts:
-            freedom = cut.tasks(self._possible).clip(min=MIN_TASKS) - 1
-            at_least_t = np.sqrt(freedom * np.expm1(z**2 / (freedom - 0.5)))
-            regressed = self._loss(cut).exceeds(self._clear_change(cut, at_least_t), ERROR / count)
+            t = t_quantile(cut.freedom(self._changed), 1 - FAMILY_ERROR / count)
+            regressed = self._loss(cut).exceeds(self._clear_change(cut, t), ERROR / count)
             found.append(regressed & (cut.tasks(self._scored) >= MIN_TASKS))
         return found
 
@@ -130,8 +140,11 @@ class Look:
 
     def _cleared(self, cut: Cut, errors: float, needed: Floats) -> Mask:
         """Groups that will have the `needed` rows scored, and no drop that is both significant and big enough."""
-        least_scatter = cut.scatter(self._finished)
-        spread = np.sqrt(least_scatter) if cut is self._whole else self._spread(cut, least_scatter)
+        known = self._finished & self._changed
+        if cut is self._whole:
+            # The full run's test may leave out any drop, so only the other tasks are sure to add to its spread.
+            known &= (cut.per_cell(cut.measure.change) >= 0)[cut.cell]
+        spread = self._spread(cut, cut.scatter(known), known if cut is self._whole else self._changed)
         smallest_drop = self._options.min_effect * np.maximum(needed, cut.per_group(self._scored))
         harmless = self._gain(cut).exceeds(-np.maximum(errors * spread, smallest_drop), ERROR)
         if not harmless.any():
@@ -147,12 +160,15 @@ class Look:
         extreme = (cut.per_group(self._unseen) / undrawn.clip(min=1) * (1 - self._pairing.lowest)) ** 2
         drawn_squares = cut.over_cells(squares * (cut.per_cell(drawn) > 0))
         typical = (drawn_squares + _UNSEEN_EXTREMES * extreme) / (cut.tasks(drawn) + _UNSEEN_EXTREMES)
-        spread = self._spread(cut, cut.over_cells(squares) + undrawn * typical)
+        spread = self._spread(cut, cut.over_cells(squares) + undrawn * typical, self._changed)
         return np.maximum(errors * spread, self._options.min_effect * cut.per_group(self._possible))
 
-    def _spread(self, cut: Cut, scatter: Floats) -> Floats:
+    def _spread(self, cut: Cut, scatter: Floats, changed: Mask) -> Floats:
         """The standard error that the full run would give each group's summed change."""
-        return standard_error(cut, self._possible, scatter) * cut.per_group(self._possible)
+        if cut is not self._whole:
+            return standard_error(cut, changed, scatter)
+        size_squares = cut.over_cells(cut.per_cell(changed) ** 2)
+        return error_of_sum(scatter, cut.tasks(changed), size_squares, cut.measure.noise)
 
     def _gain(self, cut: Cut) -> Total:
         """A failed row counts as the worst score, so that it never helps a pass."""

@@ -58,7 +58,7 @@ class Comparison:
     verdict: Conclusion
     """`regression` also when only a slice regressed."""
     reason: str
-    """One sentence that explains the verdict."""
+    """Why the verdict is what it is, also where the interval suggests another."""
     pairs: int
     """Rows that have a score in both runs."""
     tasks: int
@@ -74,16 +74,26 @@ class Comparison:
     comparable: bool
     differences: tuple[str, ...]
     """How the judging differed, such as `model (gpt-4o -> gpt-5)`."""
+    mismatched: int
+    """Changed rows whose two scores come from different answering models. Any makes the runs not comparable."""
+    answered_by: tuple[tuple[str, str], ...]
+    """The baseline's model and the candidate's in those rows, the most common first."""
     subject: str | None
     """In pairwise runs, such as `side B (system-beta)`."""
     expected: int
     """The baseline's rows that should have paired."""
     coverage: float
+    changed: int
+    """Pairs whose text or judge differs. The verdict rests on them."""
     regressed: int
     improved: int
     edited: int
     """Paired rows whose task changed."""
     added: int
+    added_ids: tuple[str, ...]
+    """The first few, in the file's order."""
+    added_mean: float | None
+    """The measure's mean over the added rows that have a score."""
     removed: int
     failed: int
     """Rows in both runs that lack a score in either, other than the pending."""
@@ -96,11 +106,17 @@ class Comparison:
     """Every pair whose measure changed, worst first: `id`, `model`, `category`, `baseline_position`,
     `candidate_position`, `before`, `after`, `change`."""
 
+    @property
+    def models_alternate(self) -> bool:
+        """Whether two answering models take turns in both runs, so that judging the baseline again would not help."""
+        return any((new, old) in self.answered_by for old, new in self.answered_by)
+
     def to_json(self) -> dict[str, Any]:
         """Plain values only, and of the rows only those that moved most in each direction."""
         worse, better = self.moved[self.moved["change"] < 0], self.moved[self.moved["change"] > 0]
         most = pd.concat([worse.head(MOVED_IN_JSON), better.tail(MOVED_IN_JSON)])
         document = _plain({each.name: getattr(self, each.name) for each in fields(self)})
+        document["answered_by"] = [list(models) for models in self.answered_by]
         return document | {"slices": [_plain(vars(each)) for each in self.slices], "moved": most.to_dict("records")}
 
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from judge_pipeline.analysis.comparison.pairing import Measure, Pairing
 from judge_pipeline.analysis.comparison.records import Conclusion, Slice
+from judge_pipeline.analysis.comparison.wording import UNNAMED
 from judge_pipeline.analysis.stats.intervals import Floats
 from judge_pipeline.analysis.stats.paired import (
     MIN_TASKS,
+    PRIOR_WEIGHT,
     Ints,
     Mask,
     direction,
@@ -24,7 +26,6 @@ FAMILY_ERROR = 0.01
 PRIOR_TASKS = 4
 """How many tasks' worth of the usual spread a slice is assumed to have on top of its own."""
 _LISTED_IF_SMALL = 50
-_UNNAMED = "(none)"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,15 @@ class Cut:
     def tasks(self, rows: Mask) -> Floats:
         return self.over_cells(self.per_cell(rows) > 0)
 
+    def task_totals(self, rows: Mask) -> tuple[Floats, Floats]:
+        """For each task that has any of these rows, their summed change and their number."""
+        sizes = self.per_cell(rows)
+        return self.per_cell(self.measure.change * rows)[sizes > 0], sizes[sizes > 0]
+
+    def freedom(self, changed: Mask) -> Floats:
+        """The degrees of freedom of each group's test. One with few changed tasks has those of the assumed spread."""
+        return (self.tasks(changed) - 1).clip(min=PRIOR_TASKS)
+
     def scatter(self, rows: Mask) -> Floats:
         """For each group, the sum over its tasks of the squared distance from the group's mean."""
         change = self.measure.change * rows
@@ -84,28 +94,31 @@ def cuts(pairing: Pairing) -> list[Cut]:
     model, keys = pd.factorize(old * len(new_names) + new)
     if len(keys) > 1:
         both = zip(old_names[keys // len(new_names)], new_names[keys % len(new_names)], strict=True)
-        names = [" -> ".join(name or _UNNAMED for name in dict.fromkeys(each)) for each in both]
+        names = [" -> ".join(name or UNNAMED for name in dict.fromkeys(each)) for each in both]
         found.append(Cut.of("model", names, pairing.overall, pairing.task, model))
     if len(pairing.criteria) > 1:
         found += [Cut.of("criterion", [name], measure, pairing.task) for name, measure in pairing.criteria.items()]
     category, categories = pd.factorize(pairing.category)
     if len(categories) > 1:
-        names = [name or _UNNAMED for name in categories.tolist()]
+        names = [name or UNNAMED for name in categories.tolist()]
         found.append(Cut.of("category", names, pairing.overall, pairing.task, category))
     return found
 
 
-def standard_error(cut: Cut, usable: Mask, scatter: Floats) -> Floats:
-    """Of each group's mean change.
+def standard_error(cut: Cut, changed: Mask, scatter: Floats) -> Floats:
+    """The standard error of each group's summed change, over its changed rows.
 
     Scores are coarse, so a few rows often move by the same amount and seem to have no spread at all. The variance
     is therefore pulled up, never down, toward that of the whole dimension or of a judge torn between two scores.
+    The dimension's own variance is shrunk toward a judge's assumed noise, as that of the whole run is.
     """
-    pairs, tasks = cut.per_group(usable).clip(min=1), cut.tasks(usable).clip(min=1)
-    usual = max(scatter.sum() / max((pairs * (tasks - 1) / tasks).sum(), 1), cut.measure.step**2 / 2)
+    pairs, tasks = cut.per_group(changed), cut.tasks(changed).clip(min=1)
+    samples = max(pairs.sum() / max(cut.tasks(changed).sum(), 1), 1)
+    seen, assumed = (pairs * (tasks - 1) / tasks).sum(), PRIOR_WEIGHT * samples
+    usual = max((scatter.sum() + assumed * samples * cut.measure.noise) / (seen + assumed), cut.measure.step**2 / 2)
     own = scatter * tasks / (tasks - 1).clip(min=1)
     pulled = (scatter * tasks + PRIOR_TASKS * usual * pairs) / (tasks - 1 + PRIOR_TASKS)
-    error: Floats = np.sqrt(np.maximum(own, pulled)) / pairs
+    error: Floats = np.sqrt(np.maximum(own, pulled))
     return error
 
 
@@ -120,18 +133,19 @@ def unseen(cut: Cut, usable: Mask, min_coverage: float) -> Mask:
 
 
 def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_coverage: float) -> tuple[Slice, ...]:
-    """A t test for each slice with enough tasks, Holm-corrected over all of them."""
+    """Test the changed rows of each slice that has enough tasks, Holm-corrected over the slices that have any."""
     if not all_cuts:
         return ()
     table = pd.concat(describe(cut, pairing.usable.astype(float)) for cut in all_cuts)
-    tasks = np.concatenate([cut.tasks(pairing.usable) for cut in all_cuts])
-    tested = tasks >= MIN_TASKS
-    error = np.concatenate([standard_error(cut, pairing.usable, cut.scatter(pairing.usable)) for cut in all_cuts])[
-        tested
-    ]
-    change, freedom = table["change"].to_numpy()[tested], tasks[tested] - 1
+    tested = np.concatenate([cut.tasks(pairing.usable) for cut in all_cuts]) >= MIN_TASKS
+    changed = pairing.usable & pairing.changed
+    errors = np.concatenate([standard_error(cut, changed, cut.scatter(changed)) for cut in all_cuts])
+    freedom = np.concatenate([cut.freedom(changed) for cut in all_cuts])[tested]
+    change, error = table["change"].to_numpy()[tested], errors[tested] / table["pairs"].to_numpy()[tested]
+    p, any_changed = np.ones(len(change)), error > 0
+    p[any_changed] = holm(t_p_value(change[any_changed] / error[any_changed], freedom[any_changed]))
     margin, adjusted = np.full((2, len(table)), np.nan)
-    margin[tested], adjusted[tested] = t_quantile(freedom) * error, holm(t_p_value(change / error, freedom))
+    margin[tested], adjusted[tested] = t_quantile(freedom) * error, p
     verdicts = np.array([Conclusion.INSUFFICIENT_DATA] * len(table), dtype=object)
     significant = (adjusted[tested] < FAMILY_ERROR).tolist()
     verdicts[tested] = [direction(each, sure, min_effect) for each, sure in zip(change, significant, strict=True)]

@@ -1,6 +1,6 @@
 """What a launch is about to do."""
 
-from judge_pipeline.analysis.comparison.compare import how_judging_differs
+from judge_pipeline.analysis.comparison.pairing import how_judging_differs
 from judge_pipeline.engine.launch import Launch
 from judge_pipeline.reports.sections.blocks import Section, Text, Tone
 from judge_pipeline.reports.sections.dataset import dataset_section

@@ -1,0 +1,27 @@
+"""Find the models and categories that the candidate has dropped. They cannot be tested, so they block a pass."""
+
+import pandas as pd
+
+from judge_pipeline.analysis.comparison.pairing import Pairing
+from judge_pipeline.analysis.comparison.slices import least_share
+from judge_pipeline.analysis.comparison.wording import UNNAMED
+from judge_pipeline.analysis.stats.paired import MIN_TASKS
+
+
+def deleted_slices(pairing: Pairing, min_coverage: float) -> list[str]:
+    """Label the baseline's slices that were big enough to test, and most of whose rows the candidate lacks.
+
+    Rows are grouped by their names in the baseline, so a slice that was only renamed is not among them.
+    """
+    if pairing.removed.empty:
+        return []
+    rows = pd.concat([pairing.old.assign(kept=True), pairing.removed.assign(kept=False)])
+    models = [column for column in ("model", "model_a", "model_b") if column in rows]
+    labels = []
+    for dimension, columns in (("model", models), ("category", ["category"])):
+        named = pd.concat(rows[["kept", "task_hash"]].assign(name=rows[column]) for column in columns)
+        groups = named.groupby("name").agg(kept=("kept", "mean"), tasks=("task_hash", "nunique"))
+        gone = groups[(groups["tasks"] >= MIN_TASKS) & (groups["kept"] < least_share(min_coverage))]
+        if len(groups) > 1:
+            labels += [f"{dimension} '{name or UNNAMED}'" for name in gone.index]
+    return labels
