@@ -41,7 +41,8 @@ def test_small_drops_add_up_and_never_rescue_a_wreck():
     def regressed(*drops):
         return fell(-ninths(*drops), np.ones(len(drops)), NOISE**2)
 
-    assert [regressed(*[1] * count) for count in range(1, 60)] == [False] * 9 + [True] * 50
+    assert [regressed(*[1] * count) for count in range(1, 60)] == [False] * 5 + [True] * 54
+    assert [regressed(-1, *[1] * count) for count in (6, 20)] == [False, True]
     assert all(regressed(7, *[1] * count) for count in range(60))
     assert not fell(np.zeros(0), np.zeros(0), NOISE**2)
 

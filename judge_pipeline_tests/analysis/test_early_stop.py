@@ -12,6 +12,7 @@ from judge_pipeline.analysis.comparison.early_stop import EarlyStop
 from judge_pipeline.analysis.comparison.pairing import Measure
 from judge_pipeline.analysis.comparison.slices import Cut
 from judge_pipeline.analysis.gate import gate
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun, Status
@@ -124,6 +125,15 @@ def test_a_gain_does_not_pass_early_while_a_row_of_another_model_may_come():
 def test_a_few_changed_rows_among_many_judged_afresh_give_the_full_outcome(after, code):
     baseline = make_judged([7 / 9] * 500)
     assert exit_codes(baseline, revised(baseline, after)) == [code, code]
+
+
+@pytest.mark.parametrize(("claims", "most_calls"), [(1000, 50), (30, 1000)])
+def test_unsupported_claims_are_not_hidden_by_a_gain(claims, most_calls):
+    baseline, columns = make_judged([0.4] * 1000, kind=Kind.REFERENCE), {"unsupported_count": np.arange(1000) < claims}
+    full = make_judged([0.9] * 1000, name="v2", kind=Kind.REFERENCE, columns=columns)
+    stopped, calls = stop_early(baseline, full, DEFAULT)
+    assert compare(baseline, stopped, DEFAULT).verdict == compare(baseline, full, DEFAULT).verdict == "regression"
+    assert calls <= most_calls
 
 
 def test_a_clear_gain_stops_once_every_slice_is_settled():

@@ -4,6 +4,7 @@ from scipy import stats
 
 from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.gate import gate
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun
 from judge_pipeline_tests.support.factories import make_judged, revised
@@ -39,6 +40,19 @@ def test_safety_down_and_the_rest_up_is_named_on_the_common_scale():
         0.5,
         -0.25,
     )
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "verdict"), [(0, 2, "regression"), (2, 0, "improvement"), (1, 3, "no_significant_change")]
+)
+def test_a_gated_metric_is_a_slice_and_the_others_are_not(before, after, verdict):
+    def run(name, claims, overlap):
+        columns = {"unsupported_count": claims, "token_f1": overlap, "exact_match": overlap}
+        return make_judged([0.8] * 80, name=name, kind=Kind.REFERENCE, criteria=["Correctness"], columns=columns)
+
+    found = compare(run("v1", before, 1), run("v2", after, 0), DEFAULT)
+    assert [(each.label, each.verdict) for each in found.slices] == [("metric 'no unsupported claims'", verdict)]
+    assert gate(found, DEFAULT).passed == (verdict != "regression")
 
 
 def test_a_slice_gets_a_holm_corrected_t_test():

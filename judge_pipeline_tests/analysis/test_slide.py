@@ -30,7 +30,7 @@ def test_drops_that_each_pass_add_up_to_a_slide():
     slide = slide_of(runs)
     assert (slide.since_name, slide.runs, slide.loss) == ("qa/v0", 1, pytest.approx(0.045))
     assert 0 < slide.ci[0] < slide.loss < slide.ci[1]
-    assert "by -0.045 (97.5% CI [" in slide.reason
+    assert "by -0.045 (98% CI [" in slide.reason
     assert slide_of(runs, GateOptions(min_effect=0.05)) is None
 
 
@@ -47,10 +47,10 @@ def test_no_slide_without_earlier_runs_or_a_further_drop_or_from_long_ago(levels
 
 def test_a_few_rows_a_version_add_up_too():
     runs = [make_judged([7 / 9] * 200, name="v0")]
-    for count in (4, 8, 12, 16):
+    for count in (5, 10, 15, 20):
         runs.append(revised(runs[0], [6 / 9] * count, name="edited"))
     assert compare(*runs[-2:], DEFAULT).verdict == "no_significant_change"
-    assert slide_of(runs).loss == pytest.approx(16 / 9 / 200)
+    assert slide_of(runs).loss == pytest.approx(20 / 9 / 200)
 
 
 def test_rows_judged_by_another_model_show_no_slide():

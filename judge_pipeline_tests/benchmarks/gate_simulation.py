@@ -13,6 +13,7 @@ from judge_pipeline.analysis.comparison.pairing import Measure
 from judge_pipeline.analysis.comparison.records import Conclusion
 from judge_pipeline.analysis.comparison.slide import find_slide
 from judge_pipeline.analysis.stats.paired import fell
+from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.support.factories import make_judged
 
@@ -31,6 +32,8 @@ class Scenario:
     ten_slices: bool = False
     drop: float = 0
     category_drop: float = 0
+    claims: float = 0
+    """The share of rows with an unsupported claim, in both runs."""
 
 
 SCENARIOS = {
@@ -45,6 +48,7 @@ SCENARIOS = {
     "50 tasks, ten slices": Scenario(50, samples=2, categories=5, ten_slices=True),
     "200 tasks, ten slices": Scenario(200, samples=2, categories=5, ten_slices=True),
     "500 tasks in 100 categories, pass or fail": Scenario(500, steps=1, categories=100),
+    "80 tasks, 20% with unsupported claims": Scenario(80, claims=0.2),
     "200 tasks, all down 0.05": Scenario(200, drop=0.05),
     "200 tasks, one category of ten down 0.3, the rest up": Scenario(200, categories=10, category_drop=0.3),
 }
@@ -79,17 +83,14 @@ def make_runs(scenario, random):
     if scenario.ten_slices:
         columns["model"] = np.resize(["alpha", "beta"], len(task))
     scaled = [{"name": name, "scale": (1, 1 + scenario.steps)} for name in criteria]
-    return [
-        make_judged(
-            scores.mean(axis=0),
-            name=name,
-            criteria=scaled,
-            columns=columns
-            | {"output_hash": np.arange(len(task)) + len(task) * rewritten}
-            | {f"{key.lower()}_score": 1 + each * scenario.steps for key, each in zip(criteria, scores, strict=True)},
-        )
-        for name, scores, rewritten in (("v1", before, 0), ("v2", after, changed))
-    ]
+    runs, kind = [], Kind.REFERENCE if scenario.claims else Kind.POINTWISE
+    for name, scores, rewritten in (("v1", before, 0), ("v2", after, changed)):
+        own = {f"{key.lower()}_score": 1 + each * scenario.steps for key, each in zip(criteria, scores, strict=True)}
+        own["output_hash"] = np.arange(len(task)) + len(task) * rewritten
+        if scenario.claims:
+            own["unsupported_count"] = (random.random(len(task)) < scenario.claims).astype(float)
+        runs.append(make_judged(scores.mean(axis=0), name=name, kind=kind, criteria=scaled, columns=columns | own))
+    return runs
 
 
 def regression_rate(scenario, trials, seed=0):

@@ -13,7 +13,10 @@ from judge_pipeline.analysis.stats.paired import EPSILON, NOISE, Ints, Mask
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.errors import UserError
+from judge_pipeline.scorers.protocol import Metric
 from judge_pipeline.store.records import PENDING, JudgedRun, Run, Status
+
+_OVERALL = Metric("overall_score", "overall", "mean")
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,8 @@ class Pairing:
     rejudged: int
     """Unchanged rows to which the candidate had given another overall score."""
     overall: Measure
-    criteria: dict[str, Measure]
+    metrics: dict[Metric, Measure]
+    """Each gated metric that both runs have, turned so that higher is better."""
     lowest: float
     """The lowest value of a measure. The highest is 1."""
     added: pd.DataFrame
@@ -143,15 +147,13 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         kept = ~changed & ~np.isnan(after)
         return Measure(before, np.where(kept, before, after), step, len(candidate.run.kind.sides))
 
-    scales, criteria = {each.key: (each.low, each.high) for each in baseline.run.criteria}, {}
-    for each in candidate.run.criteria:
-        if each.key in scales:
-            before = _scores(old, each.key, *scales[each.key], was_a)
-            after = _scores(new, each.key, each.low, each.high, is_a)
-            criteria[each.name] = measure(before, after, 1 / (each.high - each.low))
+    old_metrics, metrics = {each.key: each for each in baseline.run.metrics}, {}
+    for each in candidate.run.metrics:
+        if each.gated and each.key in old_metrics:
+            metrics[each] = measure(_scores(old, old_metrics[each.key], was_a), _scores(new, each, is_a), _step(each))
     weights = sum(each.weight for each in candidate.run.criteria)
-    step = max(each.weight / weights / (each.high - each.low) for each in candidate.run.criteria)
-    before, after = _scores(old, "overall_score", 0, 1, was_a), _scores(new, "overall_score", 0, 1, is_a)
+    step = max(each.weight / weights * _step(each) for each in candidate.run.criteria)
+    before, after = _scores(old, _OVERALL, was_a), _scores(new, _OVERALL, is_a)
     return Pairing(
         old=old,
         new=new,
@@ -161,9 +163,9 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         changed=changed,
         rejudged=int((~changed & (np.abs(after - before) > EPSILON)).sum()),
         overall=measure(before, after, step),
-        criteria=criteria,
+        metrics=metrics,
         lowest=0 if label is None else -1,
-        added=added.assign(measure=_scores(added, "overall_score", 0, 1, added_is_a)),
+        added=added.assign(measure=_scores(added, _OVERALL, added_is_a)),
         removed=removed,
         subject=label,
         notes=tuple(notes),
@@ -216,13 +218,17 @@ def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun, partners: Ints) 
     return rows.take(np.flatnonzero(sample_ranks(rows, has_ids, settings.seed) < last))
 
 
-def _scores(rows: pd.DataFrame, key: str, low: int, high: int, is_a: Mask | None) -> Floats:
+def _scores(rows: pd.DataFrame, metric: Metric, is_a: Mask | None) -> Floats:
     if is_a is None:
-        values = rows[key].to_numpy(float) - low
+        values = metric.goodness(rows[metric.key].to_numpy(float))
     else:
-        a, b = rows[f"{key}_a"].to_numpy(float), rows[f"{key}_b"].to_numpy(float)
+        a, b = (metric.goodness(rows[metric.key + side].to_numpy(float)) for side in Kind.PAIRWISE.sides)
         values = np.where(is_a, a - b, b - a)
-    return np.where(rows["ok"].to_numpy(bool), values / (high - low), np.nan)
+    return np.where(rows["ok"].to_numpy(bool), values, np.nan)
+
+
+def _step(metric: Metric) -> float:
+    return 0 if metric.form == "mean" else 1 / (metric.high - metric.low)
 
 
 def _task_hashes(rows: pd.DataFrame, has_ids: bool) -> Ints:

@@ -142,9 +142,12 @@ class Look:
         """Groups that will have the `needed` rows scored, and no drop that is both significant and big enough."""
         known = self._finished & self._changed
         if cut is self._whole:
-            # The full run's test may leave out any drop, so only the other tasks are sure to add to its spread.
-            known &= (cut.per_cell(cut.measure.change) >= 0)[cut.cell]
-        spread = self._spread(cut, cut.scatter(known), known if cut is self._whole else self._changed)
+            # The full run may leave any drop out of the spread, and needs no spread at all if no task rose.
+            totals = cut.per_cell(cut.measure.change)[cut.cell]
+            known &= totals >= 0
+            spread = self._spread(cut, cut.scatter(known), known) * (totals[known] > EPSILON).any()
+        else:
+            spread = self._spread(cut, cut.scatter(known), self._changed)
         smallest_drop = self._options.min_effect * np.maximum(needed, cut.per_group(self._scored))
         harmless = self._gain(cut).exceeds(-np.maximum(errors * spread, smallest_drop), ERROR)
         if not harmless.any():

@@ -18,7 +18,7 @@ class Conclusion(StrEnum):
 
 @dataclass(frozen=True)
 class Slice:
-    """One model, criterion or category. Means are on 0 to 1 whatever the criterion's own scale."""
+    """One model, criterion, metric or category. Means are on 0 to 1, with 1 the best, whatever its own scale."""
 
     dimension: str
     name: str

@@ -1,4 +1,4 @@
-"""Each model, criterion and category tested alone, since a loss in one can hide behind a gain in another."""
+"""Test each model, criterion, metric and category alone, since a loss in one can hide behind a gain in another."""
 
 import math
 from dataclasses import dataclass
@@ -96,8 +96,13 @@ def cuts(pairing: Pairing) -> list[Cut]:
         both = zip(old_names[keys // len(new_names)], new_names[keys % len(new_names)], strict=True)
         names = [" -> ".join(name or UNNAMED for name in dict.fromkeys(each)) for each in both]
         found.append(Cut.of("model", names, pairing.overall, pairing.task, model))
-    if len(pairing.criteria) > 1:
-        found += [Cut.of("criterion", [name], measure, pairing.task) for name, measure in pairing.criteria.items()]
+    several_criteria = sum(metric.form == "criterion" for metric in pairing.metrics) > 1
+    for metric, measure in pairing.metrics.items():
+        if metric.form != "criterion":
+            name = f"no {metric.name}" if metric.form == "findings" else metric.name
+            found.append(Cut.of("metric", [name], measure, pairing.task))
+        elif several_criteria:
+            found.append(Cut.of("criterion", [metric.name], measure, pairing.task))
     category, categories = pd.factorize(pairing.category)
     if len(categories) > 1:
         names = [name or UNNAMED for name in categories.tolist()]

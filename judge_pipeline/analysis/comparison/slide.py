@@ -15,7 +15,7 @@ from judge_pipeline.store.records import JudgedRun, Run
 
 HISTORY = 4
 """How many accepted runs to look back over, the baseline among them."""
-CONFIDENCE = 0.975
+CONFIDENCE = 0.98
 """Stricter than a comparison's, since their false alarms add up."""
 
 
@@ -92,5 +92,5 @@ def _test(runs: list[Run], pairings: list[Pairing], options: GateOptions) -> Sli
     ci = (loss - margin, loss + margin)
     change, bounds = format_change(-loss, (-ci[1], -ci[0]), options.min_effect)
     since = runs[0].full_name if len(runs) == 1 else f"the mean of {runs[0].full_name} to {runs[-1].full_name}"
-    reason = f"The score has slid over several versions, by {change} ({CONFIDENCE:.1%} CI {bounds}) from {since}."
+    reason = f"The score has slid over several versions, by {change} ({CONFIDENCE:.0%} CI {bounds}) from {since}."
     return Slide(since_id=runs[0].id, since_name=runs[0].full_name, runs=len(runs), loss=loss, ci=ci, reason=reason)

@@ -28,6 +28,8 @@ _NORMAL_TASKS = 1000
 """From here Student's t is within 0.2% of the normal, and not worth the 0.2 s that importing SciPy takes."""
 LARGEST_T = 2.45
 """Student's t for 95% at `PRIOR_WEIGHT` degrees of freedom, the fewest that `fell` can have, rounded up."""
+_UNANIMOUS = 6
+"""So many moves that all go down are significant by the sign test, however small they are."""
 _SEED = 0
 _MOST_RESAMPLES = 10_000
 _MOST_DRAWS = 15_000_000
@@ -73,11 +75,13 @@ def error_of_sum(scatter: Floats | float, tasks: Floats | float, size_squares: F
 
 
 def fell(totals: Floats, sizes: Floats, noise: float) -> bool:
-    """Whether the changed tasks fell by more than noise explains: a t test with a shrunk variance.
+    """Whether the changed tasks fell by more than noise explains: by a t test with a shrunk variance, or unanimously.
 
     Small drops beside a large one would dilute it, so that more harm could pass where less fails. The test is
     therefore also run without the mildest drop, without the two mildest, and so on, and any of these can fail.
     """
+    if (totals < -EPSILON).sum() >= _UNANIMOUS and not (totals > EPSILON).any():
+        return True
     order = np.lexsort((sizes, totals.round(12), totals < 0))  # gains and level tasks, then drops from the worst on
     totals, sizes = totals[order], sizes[order]
     tasks, total, size_squares = np.arange(1.0, len(totals) + 1), totals.cumsum(), (sizes**2).cumsum()
