@@ -61,3 +61,7 @@ def secrets() -> list[str]:
 def export_variables(**defaults: str) -> None:
     """Let libraries that read the process environment see `.env`, and keys without stray white space."""
     os.environ.update(defaults | variables())
+
+
+def in_ci() -> bool:
+    return variables().get("CI", "").lower() not in ("", "0", "false", "no")

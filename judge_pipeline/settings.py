@@ -11,6 +11,7 @@ from judge_pipeline.errors import UserError
 PATHS = ("input", "output", "report", "junit", "labels")
 """The settings that name a file."""
 LARGEST_NUMBER = 1_000_000_000
+OVERALL = "overall"
 
 
 class Options(BaseModel):
@@ -115,7 +116,34 @@ class GateOptions(Options):
     min_coverage: float = Field(0.98, ge=0, le=1, description="The share of the baseline's rows that must pair.")
     subject: str | None = Field(None, description="In pairwise runs, the side under test: A, B or a model name.")
     allow_incomparable: bool = Field(False, description="Gate even on runs that were judged differently.")
+    min_score: dict[str, float] = Field(
+        {}, description="The lowest mean, on 0 to 1, that each model may have: 0.8, or for a criterion, Safety=0.95."
+    )
+    pass_mark: float = Field(0.5, ge=0, le=1, description="The overall score that each must_pass row must reach.")
     junit: str | None = Field(None, description="Write the verdict to this JUnit XML file.")
+
+    @property
+    def policy(self) -> str:
+        """As JSON, the options that a verdict depends on."""
+        names = GateOptions.model_fields.keys() - {"fail_on_regression", "junit"}
+        return self.model_dump_json(include=names, exclude_defaults=True)
+
+    @field_validator("min_score", mode="before")
+    @classmethod
+    def _split_minimums(cls, value: Any) -> Any:
+        """A number, `NAME=NUMBER`, a mapping of names to numbers, or a list of those."""
+        minimums: dict[str, Any] = {}
+        for item in value if isinstance(value, list) else [value]:
+            name, _, number = str(item).rpartition("=")
+            minimums |= item if isinstance(item, dict) else {name.strip() or OVERALL: number.strip()}
+        return minimums
+
+    @field_validator("min_score")
+    @classmethod
+    def _check_minimums(cls, minimums: dict[str, float]) -> dict[str, float]:
+        if not all(0 <= minimum <= 1 for minimum in minimums.values()):
+            raise ValueError("give it on 0 to 1, whatever the criterion's own scale: 7 on a scale of 1 to 10 is 0.667")
+        return dict(sorted(minimums.items()))
 
 
 class LabelOptions(Options):

@@ -11,12 +11,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from judge_pipeline.analysis.comparison.pairing import pair
+from judge_pipeline.analysis.gate.verdict import Verdict
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path, sole_writer
 from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.engine.launch import Launch, prepare, register
 from judge_pipeline.engine.progress import Progress
 from judge_pipeline.engine.recovery import recover
+from judge_pipeline.engine.rereading import SourceChanged
 from judge_pipeline.engine.shard import Shard
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import RunStopped
@@ -33,6 +35,7 @@ ShowProgress = Callable[[Progress], None]
 
 class Finished(NamedTuple):
     evaluation: Evaluation
+    verdict: Verdict
     usage: Usage
     """This launch's share of the run's calls and cost."""
     wrote_output: bool
@@ -47,18 +50,17 @@ def run_here(launch: Launch, stores: Stores, show: ShowProgress) -> Finished:
         usage = judge(Shard(run, launch.source, stores), checkpoint, show)
     run = collect(run, stores)
     wrote_output = write_output(run, stores)
-    evaluation = Evaluation(stores, run, launch.baseline and stores.baseline_of(run))
-    conclude(evaluation, failed_its_gate=bool(evaluation.gate_code))
-    return Finished(evaluation, usage, wrote_output)
+    evaluation = Evaluation(stores, run)
+    return Finished(evaluation, conclude(evaluation), usage, wrote_output)
 
 
 @contextlib.contextmanager
-def prepared(settings: Settings, stores: Stores) -> Iterator[Launch]:
+def prepared(settings: Settings, stores: Stores, default_baseline: bool = False) -> Iterator[Launch]:
     """Check all that can be checked for free. No other process can write the output until the block ends."""
     if settings.output:
         check_writable(settings.output, RESULT_SUFFIXES, room_for=".checkpoint.jsonl.lock")
     with sole_writer(settings.output) if settings.output else contextlib.nullcontext():
-        yield prepare(settings, stores)
+        yield prepare(settings, stores, default_baseline)
 
 
 @contextlib.contextmanager
@@ -76,7 +78,7 @@ def plan(run: Run, stores: Stores, checkpoint: Checkpoint | None) -> None:
     if checkpoint:
         recover(run, checkpoint, store)
     if run.status is not Status.COMPLETE:
-        store.runs.update(run.id, status=Status.RUNNING, stop_reason=None)
+        store.runs.update(run.id, status=Status.RUNNING, stop_reason=None, verdict=None)
         if run.kind is Kind.PAIRWISE and run.settings.baseline:
             # An ambiguous subject is asked about now, before any money is spent.
             pair(stores.scores(stores.baseline_of(run)), stores.scores(run), run.settings.subject)
@@ -95,8 +97,16 @@ def judge(shard: Shard, checkpoint: Checkpoint | None, show: ShowProgress) -> Us
         stores.of(run).runs.update(run.id, stop_reason=str(reason))
         if not isinstance(reason, RunStopped):
             collect(run, stores)
+            if isinstance(reason, SourceChanged):
+                mark_overwritten(run, stores)
             raise reason
     return usage
+
+
+def mark_overwritten(run: Run, stores: Stores) -> None:
+    """An unfinished run whose dataset has changed cannot be finished, so later versions must not wait for it."""
+    if stores.reload(run).status is not Status.COMPLETE:
+        stores.of(run).runs.update(run.id, status=Status.OVERWRITTEN)
 
 
 def collect(run: Run, stores: Stores) -> Run:
@@ -124,7 +134,8 @@ def write_output(run: Run, stores: Stores) -> bool:
     return True
 
 
-def conclude(evaluation: Evaluation, failed_its_gate: bool) -> None:
-    """Store the verdict, and write the reports."""
-    evaluation.record(failed_its_gate)
-    publish(evaluation, evaluation.run.settings.report)
+def conclude(evaluation: Evaluation) -> Verdict:
+    """Decide and store the verdict, and write the reports."""
+    verdict, settings = evaluation.decide(), evaluation.run.settings
+    publish(evaluation, verdict, settings.report, settings.junit)
+    return verdict

@@ -16,7 +16,7 @@ settings.load_profile("quick")
 def isolated(tmp_path, monkeypatch):
     """Each test runs in its own folder, with no judge, key or database of the developer's."""
     for name in list(os.environ):
-        if name.startswith(("JUDGE_", "DAGSTER_", "OPENAI_", "GITHUB_")) or name.endswith("_API_KEY"):
+        if name.startswith(("JUDGE_", "DAGSTER_", "OPENAI_", "GITHUB_")) or name.endswith("_API_KEY") or name == "CI":
             monkeypatch.delenv(name)
     monkeypatch.chdir(tmp_path)
 

@@ -6,11 +6,12 @@ import typer
 
 from judge_pipeline.cli.options import GATE_NEEDS_BASELINE, RUN_HELP, AsJson, RunName, with_flags
 from judge_pipeline.cli.output import opened_stores, print_json
-from judge_pipeline.errors import UserError
+from judge_pipeline.errors import ExitCode, UserError
 from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import GateOptions, LabelOptions
 
 if TYPE_CHECKING:
+    from judge_pipeline.analysis.gate.verdict import Verdict
     from judge_pipeline.engine.evaluation import Evaluation
     from judge_pipeline.engine.stores import Stores
 
@@ -23,14 +24,22 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Tell whether the candidate is worse than the baseline."""
-    from judge_pipeline.reports.publish import comparison_sections, publish
+    from judge_pipeline.reports.contents import judges
+    from judge_pipeline.reports.publish import publish, verdict_document
+    from judge_pipeline.reports.sections.comparison import brief_comparison_section
+    from judge_pipeline.reports.sections.verdict import verdict_section
 
     with opened_stores() as stores:
-        evaluation = _evaluate(stores, candidate, baseline, given)
-        assert evaluation.comparison
-        print_json(evaluation.comparison.to_json()) if as_json else show(*comparison_sections(evaluation))
-        publish(evaluation)
-    raise typer.Exit(evaluation.gate_code)
+        evaluation = _evaluate(stores, candidate, given)
+        verdict, code = _ask(evaluation, baseline, given)
+        publish(evaluation, verdict, None, given.get("junit"))
+        judge = judges(evaluation.baseline(verdict), evaluation.run)
+    assert verdict.comparison
+    if as_json:
+        print_json(verdict.comparison.model_dump() | verdict_document(verdict, code))
+    else:
+        show(brief_comparison_section(verdict, judge), verdict_section(verdict, bool(code)), tight=verdict.passed)
+    raise typer.Exit(code)
 
 
 @with_flags(GateOptions, LabelOptions)
@@ -43,24 +52,25 @@ def report(
         bool, typer.Option("--include-text", help="Add tasks and outputs, if the dataset files still hold them.")
     ] = False,
 ) -> None:
-    """Write a report that can be shared."""
+    """Write a report that can be shared. Without --baseline, it gives the run's own verdict."""
     from judge_pipeline.reports.publish import publish, report_of
     from judge_pipeline.reports.report import report_markdown
 
     with opened_stores() as stores:
-        evaluation = _evaluate(stores, run, baseline, given)
+        evaluation = _evaluate(stores, run, given)
+        verdict, code = _ask(evaluation, baseline, given)
         try:
             _ = evaluation.audit
         except UserError as error:
             if "labels" in given:
                 raise
             say(f"The report has no audit. {error}")
-        publish(evaluation, output, include_text)
+        publish(evaluation, verdict, output, given.get("junit"), include_text)
         if output:
             say(f"Wrote {output}")
         else:
-            emit(report_markdown(report_of(evaluation), evaluation.store, include_text=include_text))
-    raise typer.Exit(evaluation.gate_code)
+            emit(report_markdown(report_of(evaluation, verdict), evaluation.store, include_text=include_text))
+    raise typer.Exit(code)
 
 
 @with_flags(LabelOptions)
@@ -69,7 +79,7 @@ def audit(given: dict[str, Any], run: RunName, as_json: AsJson = False) -> None:
     from judge_pipeline.reports.sections.trust import audit_section
 
     with opened_stores() as stores:
-        found = _evaluate(stores, run, None, given).audit
+        found = _evaluate(stores, run, given).audit
     if not found:
         raise UserError("There are no labels to audit against. Name their file with --labels.")
     print_json(found) if as_json else show(audit_section(found))
@@ -90,14 +100,26 @@ def agreement(
     print_json(found) if as_json else show(agreement_section(found))
 
 
-def _evaluate(stores: "Stores", run: str, baseline: str | None, given: dict[str, Any]) -> "Evaluation":
+def _evaluate(stores: "Stores", run: str, given: dict[str, Any]) -> "Evaluation":
     from judge_pipeline.engine.evaluation import Evaluation
 
-    gate = GateOptions.parse({name: given.get(name) for name in GateOptions.model_fields})
-    if gate.fail_on_regression and not baseline:
-        raise UserError(GATE_NEEDS_BASELINE)
     found = stores.main().runs.find(run)
-    earlier = stores.main().runs.find_baseline(baseline, found.experiment, other_than=found.id) if baseline else None
     labelling = given if "labels" in given else dict(found.settings) | given
     labels = LabelOptions.parse({name: labelling.get(name) for name in LabelOptions.model_fields})
-    return Evaluation(stores, found, earlier, gate, labels)
+    return Evaluation(stores, found, labels)
+
+
+def _ask(evaluation: "Evaluation", baseline: str | None, given: dict[str, Any]) -> tuple["Verdict", ExitCode]:
+    """The run's own verdict unless another is asked for. A command that only reads fails only if it is told to."""
+    options = GateOptions.parse({name: given.get(name) for name in GateOptions.model_fields})
+    run, runs = evaluation.run, evaluation.stores.main().runs
+    if baseline:
+        verdict = evaluation.verdict_against(runs.find_baseline(baseline, run, [run.id]), options)
+    else:
+        verdict = evaluation.own_verdict()
+        if options.policy != GateOptions().policy:
+            verdict = evaluation.verdict_against(evaluation.baseline(verdict), options)
+    if options.fail_on_regression and not (verdict.comparison or baseline):
+        raise UserError(GATE_NEEDS_BASELINE)
+    gating = options.fail_on_regression or options.min_score
+    return verdict, verdict.exit_code(options.fail_on_regression) if gating else ExitCode.OK

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from judge_pipeline.cli import conclusions
+from judge_pipeline.cli import conclusions, judging
 from judge_pipeline.cli.options import AsJson, RunName
 from judge_pipeline.cli.output import opened_stores, print_json
 from judge_pipeline.files import check_apart
@@ -51,7 +51,14 @@ def runs(
         [
             run.id,
             run.full_name,
-            ", ".join([run.status.spoken, *["regressed"] * run.regressed, *["pinned"] * (run.id in pinned)]),
+            ", ".join(
+                [
+                    run.status.spoken,
+                    *["regressed"] * run.regressed,
+                    *["accepted"] * run.waived,
+                    *["pinned"] * (run.id in pinned),
+                ]
+            ),
             f"{run.ok:,}/{run.rows:,}",
             number(run.score),
             f"{run.created_at:%Y-%m-%d %H:%M}",
@@ -68,14 +75,17 @@ def show(run: RunName, as_json: AsJson = False) -> None:
     from judge_pipeline.engine.evaluation import Evaluation
     from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
     from judge_pipeline.reports.sections.summary import summary_section
+    from judge_pipeline.reports.sections.verdict import verdict_section
 
     with opened_stores() as stores:
         found = stores.main().runs.find(run)
-        summary = Evaluation(stores, found).summary
+        evaluation = Evaluation(stores, found)
+        summary, verdict = evaluation.summary, evaluation.own_verdict() if found.verdict else None
     if as_json:
         print_json(_document(found) | summary.model_dump())
     else:
-        terminal.show(run_section(found), summary_section(found, summary), reproducibility_section(found))
+        ending = [verdict_section(verdict, enforced=True)] if verdict else []
+        terminal.show(run_section(found), summary_section(found, summary), reproducibility_section(found), *ending)
 
 
 @app.command()
@@ -110,13 +120,23 @@ def pin(run: RunName) -> None:
     say(f"Pinned {found.id} as the baseline of {found.experiment}")
 
 
-for command in (conclusions.compare, conclusions.report, conclusions.audit, conclusions.agreement):
+@app.command()
+def accept(run: RunName) -> None:
+    """Accept a run that failed its gate, so that later versions are compared with it."""
+    with opened_stores() as stores:
+        found = stores.main().runs.find(run)
+        stores.main().runs.accept(found)
+    say(f"Accepted {found.id}")
+
+
+for command in (judging.rejudge, conclusions.compare, conclusions.report, conclusions.audit, conclusions.agreement):
     app.command()(command)
 
 
 def _document(run: "Run") -> dict[str, Any]:
     return {"run_id": run.id, **{each.name: getattr(run, each.name) for each in fields(run)[1:]}} | {
         "created_at": run.created_at.isoformat(),
+        "launched_at": run.launched_at.isoformat(),
         "settings": run.settings.model_dump(mode="json", exclude_defaults=True),
         "judge": run.judge.label,
         "judge_settings": run.judge.model_dump(mode="json"),

@@ -6,16 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from judge_pipeline.cli.options import GATE_NEEDS_BASELINE, AsJson, ConfigFile, with_flags
+from judge_pipeline.cli.options import GATE_NEEDS_BASELINE, AsJson, ConfigFile, RunName, with_flags
+from judge_pipeline.cli.output import opened_stores
 from judge_pipeline.errors import UserError
-from judge_pipeline.settings import Settings
+from judge_pipeline.settings import GateOptions, Settings
 
 
 @with_flags(Settings)
 def batch(context: typer.Context, given: dict[str, Any], config: ConfigFile = None, as_json: AsJson = False) -> None:
     """Judge every row of a dataset."""
     settings = _settings(context, given, config)
-    if settings.input and not (settings.output or settings.experiment or settings.dry_run):
+    if settings.input and not (settings.output or settings.experiment or settings.dry_run or settings.min_score):
         raise UserError("Nothing would show each row's scores. Add --output results.csv, or --experiment NAME.")
     _judge(settings, context.obj.arguments, as_json)
 
@@ -34,6 +35,36 @@ def benchmark(
     if name not in SAMPLES and not Path(name).suffix and not os.path.exists(name):
         raise UserError(f"'{name}' is neither a file nor a sample. The samples are {', '.join(SAMPLES)}.")
     _judge(_settings(context, given | {"input": name}, config), context.obj.arguments, as_json)
+
+
+def rejudge(
+    context: typer.Context,
+    run: RunName,
+    path: Annotated[str | None, typer.Option("--input", metavar="FILE", help="Its dataset, if that has moved.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished one.")] = False,
+) -> None:
+    """Judge a run's dataset afresh, in the same way. The new run takes its name, its place and its pin."""
+    from judge_pipeline.cli.run import judge
+    from judge_pipeline.datasets.source import open_source
+    from judge_pipeline.store.records import Status
+
+    with opened_stores() as stores:
+        old = stores.main().runs.find(run)
+        was_pinned = old.id in stores.main().runs.pinned_ids()
+    unwanted = {*GateOptions.model_fields, "output", "report", "labels", "baseline", "early_stop"}
+    values = old.settings.model_dump(exclude=unwanted) | {"input": path or old.settings.input, "run_name": old.name}
+    same_judge = {"provider": old.judge.provider, "model": old.judge.model}
+    settings = Settings.parse(values | same_judge | {"no_reuse": True, "resume": resume})
+    if open_source(settings).scan().fingerprint != old.fingerprint:
+        raise UserError(
+            f"The dataset is no longer that of {old.id}. Restore that version, or name a copy with --input."
+        )
+    code = judge(settings, context.obj.arguments, as_json=False)
+    with opened_stores() as stores:
+        new = stores.main().runs.find(old.full_name)
+        if was_pinned and new.status is Status.COMPLETE:
+            stores.main().runs.pin(new)
+    raise typer.Exit(code)
 
 
 def _settings(context: typer.Context, given: dict[str, Any], config: str | None) -> Settings:

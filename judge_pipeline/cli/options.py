@@ -16,7 +16,7 @@ ConfigFile = Annotated[str | None, typer.Option(metavar="FILE", help="A judge.ya
 RUN_HELP = "A run id, a unique prefix of one, or experiment/run-name."
 RunName = Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)]
 GATE_NEEDS_BASELINE = "--fail-on-regression needs a run to compare with. Add --baseline RUN, or --baseline pinned."
-REPEATABLE = {"column": "ROLE=NAME", "criteria": "NAME[,NAME]"}
+REPEATABLE = {"min_score": "[CRITERION=]X", "column": "ROLE=NAME", "criteria": "NAME[,NAME]"}
 METAVARS = {"baseline": "RUN", "kind": "KIND", "subject": "SIDE", "provider": "NAME", "model": "NAME"}
 
 Command = Callable[..., None]

@@ -12,7 +12,7 @@ from judge_pipeline.errors import ExitCode, RunStopped
 from judge_pipeline.files import without_credentials
 from judge_pipeline.judges.model import MOCK
 from judge_pipeline.judges.selection import choose_model
-from judge_pipeline.reports.publish import result_sections
+from judge_pipeline.reports.publish import result_sections, verdict_document
 from judge_pipeline.reports.sections.launch import launch_section
 from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.settings import Settings
@@ -27,7 +27,6 @@ def judge(settings: Settings, arguments: list[str], as_json: bool) -> ExitCode:
             with progress_display() as show_progress, prepared(settings, stores) as launch:
                 with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
                     show(launch_section(launch))
-                    emit("")
                 launch.dataset.require_valid()
                 if settings.dry_run:
                     dry_run = estimate(launch, stores)
@@ -39,30 +38,35 @@ def judge(settings: Settings, arguments: list[str], as_json: bool) -> ExitCode:
             return ExitCode.INTERRUPTED
         except RunStopped as error:
             raise RunStopped(f"{error}\n{resume}") from None
-        _print_results(finished, as_json)
+        _say_what_was_written(finished)
+        code = _print_results(finished, as_json)
     run = finished.evaluation.run
-    if settings.output and not finished.wrote_output:
-        say(f"No row was judged, so {settings.output} is left as it was.")
-    for path in filter(None, (finished.wrote_output and settings.output, settings.report, settings.junit)):
-        say(f"Wrote {path}")
     if run.shortfall:
-        say(f"{run.shortfall} {resume}")
+        say(f"{run.shortfall} {resume}" if as_json else resume)
     elif run.status is Status.STOPPED_EARLY:
         say(f"Stopped early. {_how_to_resume([each for each in arguments if each != '--early-stop'])}")
-    return finished.evaluation.gate_code or (ExitCode.INCOMPLETE if run.shortfall else ExitCode.OK)
+    return code
 
 
-def _print_results(finished: Finished, as_json: bool) -> None:
-    evaluation, spent = finished.evaluation, finished.usage
-    summary, comparison, audit = evaluation.summary, evaluation.comparison, evaluation.audit
+def _say_what_was_written(finished: Finished) -> None:
+    settings = finished.evaluation.run.settings
+    if settings.output and not finished.wrote_output:
+        say(f"No row was judged, so {settings.output} is left as it was.")
+    if paths := [path for path in (finished.wrote_output and settings.output, settings.report, settings.junit) if path]:
+        say(f"Wrote {', '.join(paths)}")
+
+
+def _print_results(finished: Finished, as_json: bool) -> ExitCode:
+    evaluation, verdict, spent, _ = finished
+    summary, audit = evaluation.summary, evaluation.audit
+    code = verdict.exit_code(evaluation.run.settings.fail_on_regression)
     if as_json:
         totals = {"total_calls": summary.calls, "total_cost": summary.cost, "calls": spent.calls, "cost": spent.cost}
-        parts = {"comparison": comparison and comparison.to_json(), "audit": audit}
-        print_json(summary.model_dump() | {"status": evaluation.run.status} | totals | parts)
-        return
-    show(*result_sections(evaluation))
-    if spent.calls < summary.calls:
-        say(f"This command made {spent.calls:,} of the run's {summary.calls:,} calls.")
+        parts = {"status": evaluation.run.status, "comparison": verdict.comparison, "audit": audit}
+        print_json(summary.model_dump() | totals | parts | verdict_document(verdict, code))
+    else:
+        show(*result_sections(evaluation, verdict, spent), tight=verdict.passed and not audit)
+    return code
 
 
 def _how_to_resume(arguments: list[str]) -> str:

@@ -80,7 +80,7 @@ def _request(watched: Watched, root: UPath, entry: dict[str, Any], stores: Store
         settings = watched.settings(root)
         if settings is None:
             return
-        launch = prepare(settings, stores)
+        launch = prepare(settings, stores, default_baseline=True)
         meaning = f"{launch.dataset.fingerprint} {launch.run.judge.digest} {settings.model_dump_json()}"
     except RunStopped:
         raise

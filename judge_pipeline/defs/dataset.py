@@ -5,11 +5,12 @@ from collections.abc import Iterator
 import dagster as dg
 import pandas as pd
 
+from judge_pipeline import stages
 from judge_pipeline.datasets.source import open_source
 from judge_pipeline.defs.io_manager import IO_MANAGER
 from judge_pipeline.defs.partitions import RUNS, check_per_run
 from judge_pipeline.defs.session import Session
-from judge_pipeline.engine.rereading import CheckedSource
+from judge_pipeline.engine.rereading import CheckedSource, SourceChanged
 from judge_pipeline.store.records import Status
 
 
@@ -25,7 +26,11 @@ def dataset(
 ) -> Iterator[dg.Output[pd.DataFrame] | dg.AssetCheckResult]:
     """One row per row of the dataset file: its id, models, category and hashes. The text stays in the file."""
     with judge_session.step(context) as run:
-        scanned = judge_session.scanned or CheckedSource(run, open_source(run.settings)).scan()
+        try:
+            scanned = judge_session.scanned or CheckedSource(run, open_source(run.settings)).scan()
+        except SourceChanged:
+            stages.mark_overwritten(run, judge_session.stores)
+            raise
         if scanned.errors:
             judge_session.stores.of(run).runs.update(run.id, status=Status.INVALID)
             yield dg.AssetCheckResult(passed=False, description="\n".join(scanned.errors))

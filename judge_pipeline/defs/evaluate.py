@@ -12,9 +12,9 @@ import dagster as dg
 
 from judge_pipeline.defs.launcher import QUIET, execute
 from judge_pipeline.defs.pipeline import RETRY_CRASHES
-from judge_pipeline.defs.results import gate_check
-from judge_pipeline.defs.session import Session, explained, stores_in
+from judge_pipeline.defs.session import explained, stores_in
 from judge_pipeline.engine.dry_run import estimate
+from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.publish import result_sections
 from judge_pipeline.reports.sections.launch import launch_section
@@ -43,7 +43,7 @@ def _evaluate(context: dg.OpExecutionContext) -> None:
     """Dagster's console log is off, since it puts a stack trace under every message. So this prints for itself."""
     with contextlib.closing(stores_in(context.instance)) as stores, explained():
         settings = Settings.parse({**context.op_config, "resume": True})
-        with prepared(settings, stores) as launch:
+        with prepared(settings, stores, default_baseline=True) as launch:
             show(launch_section(launch))
             if settings.dry_run:
                 launch.dataset.require_valid()
@@ -56,12 +56,10 @@ def _evaluate(context: dg.OpExecutionContext) -> None:
         metadata: dict[str, Any] = {"run": launch.run.id}
         metadata |= {name: dg.MetadataValue.asset(dg.AssetKey(name)) for name in ("run_summary", "comparison")}
         if concluded:
-            session = Session(stores, launch.run.settings)
-            evaluation = session.evaluation(session.run(launch.run.id))
-            show(*(sections := result_sections(evaluation)))
+            evaluation = Evaluation(stores, stores.reload(launch.run))
+            verdict = evaluation.decide()
+            show(*(sections := result_sections(evaluation, verdict)), tight=verdict.passed)
             metadata["results"] = dg.MetadataValue.md(to_markdown(*sections))
-            if not evaluation.comparison:
-                emit(f"\n{gate_check(evaluation).description}")
     if failure:
         raise dg.Failure(failure, metadata, allow_retries=False)
     context.add_output_metadata(metadata)

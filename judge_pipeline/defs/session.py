@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import dagster as dg
@@ -11,8 +11,7 @@ from judge_pipeline import stages
 from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.defs.watched_folder import with_watch_credentials
 from judge_pipeline.engine.checkpoint import Checkpoint
-from judge_pipeline.engine.evaluation import Evaluation
-from judge_pipeline.engine.stores import Stores
+from judge_pipeline.engine.stores import Stores, with_launch
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
@@ -48,16 +47,11 @@ class Session:
 
     def run(self, run_id: str) -> Run:
         stored = self.stores.run(run_id)
-        return replace(stored, settings=self.settings or with_watch_credentials(stored.settings))
+        return with_launch(stored, self.settings or with_watch_credentials(stored.settings))
 
     def checkpoint(self, run: Run) -> contextlib.AbstractContextManager[Checkpoint | None]:
         """Celery workers share no disk, and so keep none."""
         return contextlib.nullcontext() if environment().broker_url else stages.checkpoint_of(run)
-
-    def evaluation(self, run: Run) -> Evaluation:
-        if run.settings.baseline:
-            return Evaluation(self.stores, run, self.stores.baseline_of(run))
-        return Evaluation(self.stores, run, self.stores.of(run).runs.default_baseline(run))
 
 
 @dg.resource(

@@ -1,14 +1,17 @@
-"""What is concluded about a stored run. Each part is worked out once, for the assets and the CLI alike."""
+"""What is concluded about a stored run. Each part is worked out once, for every output."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from judge_pipeline.analysis.comparison.compare import compare
-from judge_pipeline.analysis.comparison.records import Comparison
-from judge_pipeline.analysis.gate import gate
+from judge_pipeline.analysis.gate.decide import NoBaseline, decide
+from judge_pipeline.analysis.gate.verdict import Result, Verdict
 from judge_pipeline.analysis.summary.summary import Summary, summarise
+from judge_pipeline.engine import history
 from judge_pipeline.engine.stores import Stores
-from judge_pipeline.errors import ExitCode
 from judge_pipeline.settings import GateOptions, LabelOptions
 from judge_pipeline.store.records import JudgedRun, Run
 
@@ -17,20 +20,11 @@ if TYPE_CHECKING:
 
 
 class Evaluation:
-    def __init__(
-        self,
-        stores: Stores,
-        run: Run,
-        baseline: Run | None = None,
-        options: GateOptions | None = None,
-        labels: LabelOptions | None = None,
-    ) -> None:
-        """The options default to those that the run was launched with."""
+    def __init__(self, stores: Stores, run: Run, labels: LabelOptions | None = None) -> None:
+        """`labels` defaults to what the run was launched with."""
         self.run = run
-        self.baseline = baseline
-        self.options = options or run.settings
+        self.stores = stores
         self.store = stores.of(run)
-        self.baseline_store = stores.of(baseline) if baseline else None
         self._labels = labels or run.settings
 
     @cached_property
@@ -42,35 +36,6 @@ class Evaluation:
         return summarise(self.rows, self.store.ledger.spending(self.run.id))
 
     @cached_property
-    def comparison(self) -> Comparison | None:
-        if not (self.baseline and self.baseline_store):
-            return None
-        baseline = self.baseline_store.frames.judged(self.baseline, "scores")
-        return compare(baseline, self.rows, self.options)
-
-    @cached_property
-    def unusable_earlier(self) -> Run | None:
-        """Without a baseline, the run that shows this is no first run, so that a gate has no excuse."""
-        return None if self.baseline or self.run.accepted else self.store.runs.latest_earlier(self.run)
-
-    @property
-    def gate_code(self) -> ExitCode:
-        """Anything but OK only with `fail_on_regression`."""
-        return (
-            gate(self.comparison, self.options).exit_code
-            if self.comparison and self.options.fail_on_regression
-            else ExitCode.OK
-        )
-
-    def record(self, failed_its_gate: bool) -> None:
-        """Store whether the run regressed, and whether it may serve as a baseline. Only a comparison clears a mark."""
-        found = self.comparison
-        if found or not self.run.regressed:
-            regressed = found is not None and gate(found, self.options).exit_code is ExitCode.REGRESSION
-            accepted = not (regressed or failed_its_gate or self.run.shortfall)
-            self.store.runs.update(self.run.id, regressed=regressed, accepted=accepted)
-
-    @cached_property
     def audit(self) -> "Audit | None":
         if not self._labels.labels:
             return None
@@ -79,3 +44,59 @@ class Evaluation:
 
         labels = read_labels(self._labels, self.run.kind, self.run.settings.encoding, self.run.settings.column)
         return audit(self.store.frames.judged(self.run, "explanations"), labels)
+
+    def decide(self) -> Verdict:
+        """This launch's verdict. It is decided once and stored: a final one is only read again."""
+        run, stored = self.run, history.stored_verdict(self.run, self.store)
+        if stored and stored.final and history.answers(stored, run):
+            verdict = stored
+        else:
+            verdict = decide(self.rows, history.find_baseline(run, self.stores), run.settings, self._must_pass())
+        if run.waived:
+            return verdict.waived()
+        if verdict is stored or not (stored and stored.final):  # or another launch has just asked another question
+            self._record(verdict)
+        return verdict
+
+    def own_verdict(self) -> Verdict:
+        """The stored verdict. A run that has none, such as one that was killed, gets one that is not stored."""
+        verdict = history.stored_verdict(self.run, self.store)
+        if verdict is None:
+            baseline = history.find_baseline(replace(self.run, follows=False), self.stores)
+            verdict = decide(self.rows, baseline, self.run.settings, self._must_pass())
+        return verdict.waived() if self.run.waived else verdict
+
+    def verdict_against(self, baseline: Run | None, options: GateOptions) -> Verdict:
+        """The answer to another question than the run was launched with. Nothing is stored."""
+        against = history.baseline_from(baseline, self.stores) if baseline else NoBaseline()
+        return decide(self.rows, against, options, self._must_pass())
+
+    def baseline(self, verdict: Verdict) -> Run | None:
+        """None too if it has been deleted since."""
+        return self.stores.main().runs.get(verdict.baseline_id) if verdict.baseline_id else None
+
+    def all_moved(self, verdict: Verdict) -> pd.DataFrame:
+        """Every row that moved. A stored verdict has only those that moved most, so the rest are paired again."""
+        assert verdict.comparison
+        found, baseline = verdict.comparison, self.baseline(verdict)
+        if len(found.moved) == found.regressed + found.improved or not baseline:
+            return found.moved
+        return compare(self.stores.scores(baseline), self.rows, GateOptions.model_validate_json(verdict.options)).moved
+
+    def _must_pass(self) -> list[int]:
+        return self.store.frames.must_pass(self.run.id) if "must_pass" in self.run.columns else []
+
+    def _record(self, verdict: Verdict) -> None:
+        """With what later runs need to know: whether this one may be their baseline."""
+        run = self.run
+        failed = [check.kind for check in verdict.checks if check.result is Result.FAILED]
+        blocked = any(check.kind != "complete" for check in verdict.objections(run.settings.fail_on_regression))
+        self.store.runs.conclude(
+            run.id,
+            verdict.model_dump_json(),
+            verdict=verdict.label,
+            baseline_id=verdict.baseline_id or run.baseline_id,
+            regressed="baseline" in failed,
+            blocked=blocked,
+            accepted=not (failed or blocked or run.shortfall),
+        )

@@ -8,8 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import pandas as pd
+
 from judge_pipeline.analysis.audit.label_file import read_labels
-from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.analysis.gate.hard_gates import minimums
 from judge_pipeline.datasets.samples import SAMPLES
 from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.datasets.source import Source, open_source
@@ -17,6 +19,7 @@ from judge_pipeline.datasets.text import storable
 from judge_pipeline.engine import provenance
 from judge_pipeline.engine.budget import price_of
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path
+from judge_pipeline.engine.history import place
 from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable
@@ -32,10 +35,10 @@ class Launch:
     source: Source
     dataset: Dataset
     baseline: Run | None
-    """The one that was asked for."""
+    """As far as it is known at the launch."""
 
 
-def prepare(settings: Settings, stores: Stores) -> Launch:
+def prepare(settings: Settings, stores: Stores, default_baseline: bool) -> Launch:
     """Work out which run the settings mean, and store nothing. Invalid rows are left for the caller to report."""
     settings = _locate_files(settings)
     choose_model(settings)
@@ -50,12 +53,14 @@ def prepare(settings: Settings, stores: Stores) -> Launch:
     if settings.output and not dataset.errors:
         Checkpoint(settings.output, judge).judgments(dataset.manifest["content_hash"])
     name = storable(settings.run_name or PurePosixPath(dataset.path).stem + "-sample" * bool(settings.sample))
+    now = datetime.now(UTC)
     run = Run(
         id=_run_id(settings, name, dataset, judge),
         experiment=settings.experiment,
         name=name,
         status=Status.RUNNING,
-        created_at=datetime.now(UTC),
+        created_at=now,
+        launched_at=now,
         kind=dataset.kind,
         fingerprint=dataset.fingerprint,
         columns=dataset.columns,
@@ -64,16 +69,20 @@ def prepare(settings: Settings, stores: Stores) -> Launch:
         judge=judge,
         versions=provenance.versions(),
         git_commit=provenance.git_commit(),
+        blocked=bool(settings.fail_on_regression or settings.min_score or "must_pass" in dataset.columns),
     )
     run = _afresh(run, stores) if settings.no_reuse else run
-    if baseline := _find_baseline(run, stores):
-        run = replace(run, settings=settings.model_copy(update={"baseline": baseline.id}))
+    minimums(run, settings)
+    run = place(run, stores, default_baseline)
+    baseline = stores.main().runs.get(run.baseline_id) if run.baseline_id else None
     return Launch(run, source, dataset, baseline)
 
 
 def register(launch: Launch, stores: Stores) -> Run:
     """Record the run. What comes back keeps this launch's settings, credentials included."""
-    stored = stores.of(launch.run, create=True).runs.launch(launch.run)
+    store = stores.of(launch.run, create=True)
+    stored = store.runs.launch(launch.run)
+    store.ledger.show_life(stored.id)
     return replace(stored, settings=launch.run.settings)
 
 
@@ -120,9 +129,15 @@ def _check_gate(settings: Settings) -> None:
 
 def _run_id(settings: Settings, name: str, dataset: Dataset, judge: JudgeSpec) -> str:
     reading = ("id" in dataset.columns, settings.sampling, bool(dataset.errors))
-    identity = (settings.experiment, name, dataset.fingerprint, reading, judge.digest)
+    identity = (settings.experiment, name, dataset.fingerprint, reading, judge.digest, *_marks(dataset))
     words = (re.sub(r"[^A-Za-z0-9_]+", "-", word)[:32].strip("-") for word in (settings.experiment or UNNAMED, name))
     return "-".join([*filter(None, words), hashlib.sha256(ascii(identity).encode()).hexdigest()[:10]])
+
+
+def _marks(dataset: Dataset) -> list[int]:
+    """A hash of each column that the gate reads and the fingerprint leaves out, where it is in use."""
+    columns = (dataset.manifest[name] for name in ("must_pass", "tags") if name in dataset.manifest)
+    return [int(pd.util.hash_pandas_object(column).sum()) for column in columns if column.any()]
 
 
 def _afresh(run: Run, stores: Stores) -> Run:
@@ -133,15 +148,3 @@ def _afresh(run: Run, stores: Stores) -> Run:
         if earlier and earlier[-1].status is not Status.COMPLETE:
             return replace(run, id=earlier[-1].id)
     return replace(run, id=f"{prefix}-{secrets.token_hex(3)}")
-
-
-def _find_baseline(run: Run, stores: Stores) -> Run | None:
-    """Names such as `pinned` are settled now, so that the run is not compared with something launched later."""
-    if not run.settings.baseline:
-        return None
-    baseline = stores.main().runs.find_baseline(run.settings.baseline, run.experiment, other_than=run.id)
-    if (baseline.kind is Kind.PAIRWISE) != (run.kind is Kind.PAIRWISE):
-        raise UserError(f"The baseline {baseline.id} is {baseline.kind}, and this dataset {run.kind}. Choose another.")
-    if baseline.status is Status.STOPPED_EARLY or (baseline.id == run.id and baseline.status is not Status.COMPLETE):
-        raise UserError(f"The baseline {baseline.id} is not finished. Resume it to the end, or choose another.")
-    return baseline

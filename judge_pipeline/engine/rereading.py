@@ -15,6 +15,10 @@ CHECK_EVERY = 1.0
 """Seconds between looks at the file's size and time."""
 
 
+class SourceChanged(UserError):
+    """The dataset is no longer the one that the run began with."""
+
+
 class CheckedSource:
     def __init__(self, run: Run, source: Source) -> None:
         self._run = run
@@ -55,8 +59,8 @@ class CheckedSource:
             self._stamp = stamp
         self._checked = time.monotonic()
 
-    def _changed(self) -> UserError:
-        return UserError(
+    def _changed(self) -> SourceChanged:
+        return SourceChanged(
             f"{self._source.name} changed after the run {self._run.id} began, and versions are never mixed. "
             "Restore the file to resume the run, or judge the new version as a new run."
         )

@@ -97,7 +97,9 @@ class Shard:
         saving = asyncio.create_task(recorder.keep_saving())
         watching = asyncio.create_task(self._watch(runner, saving))
         try:
-            await (self._until_settled(runner) if run.settings.early_stop else self._score(runner, self._todo))
+            # A hard gate needs every row.
+            early = run.settings.early_stop and not (run.settings.min_score or "must_pass" in run.columns)
+            await (self._until_settled(runner) if early else self._score(runner, self._todo))
         finally:
             watching.cancel()
             recorder.finish()

@@ -8,6 +8,7 @@ from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.model import MOCK
 from judge_pipeline.judges.questions import Judgment
+from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import JudgedRun, Run
 from judge_pipeline.store.store import Store
 
@@ -15,6 +16,13 @@ UNNAMED = "unnamed"
 """Stands for the experiment in the id of a run that has none."""
 
 Found = dict[str, Judgment]
+
+
+def with_launch(stored: Run, settings: Settings) -> Run:
+    """A stored run under one launch's settings and named baseline. The stored ones may be another launch's."""
+    if settings.baseline:
+        return replace(stored, settings=settings, baseline_id=settings.baseline, follows=False)
+    return replace(stored, settings=settings)
 
 
 class Stores:
@@ -48,11 +56,11 @@ class Stores:
         )
 
     def reload(self, run: Run) -> Run:
-        """The run as it is stored now, with this launch's settings: the stored ones may be another launch's."""
+        """The run as it is stored now, with this launch's settings."""
         stored = self.of(run).runs.get(run.id)
         if stored is None:
             raise UserError(f"The run {run.id} was deleted while it ran. Launch it again.")
-        return replace(stored, settings=run.settings)
+        return with_launch(stored, run.settings)
 
     def baseline_of(self, run: Run) -> Run:
         return self.run(run.settings.baseline or "")

@@ -1,18 +1,14 @@
 """Everything that a report says about one run, and the verdict that it opens with."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 
 from judge_pipeline.analysis.audit.against_labels import Audit
 from judge_pipeline.analysis.comparison.records import Comparison
-from judge_pipeline.analysis.gate import gate
+from judge_pipeline.analysis.gate.verdict import Verdict
 from judge_pipeline.analysis.summary.summary import Summary
 from judge_pipeline.reports.sections.blocks import Section, Text, Tone
-from judge_pipeline.reports.sections.comparison import TONES, comparison_section, spoken
-from judge_pipeline.reports.sections.reasons import MovedReasons
-from judge_pipeline.settings import GateOptions
+from judge_pipeline.reports.sections.verdict import tone_of
 from judge_pipeline.store.records import Run
-
-NO_BASELINE = "There is no baseline, so nothing here says whether this run is better or worse than another."
 
 
 def judges(*runs: Run | None) -> str:
@@ -24,44 +20,31 @@ def judges(*runs: Run | None) -> str:
 class Report:
     run: Run
     summary: Summary
-    comparison: Comparison | None = None
+    verdict: Verdict
     baseline: Run | None = None
+    """None too if it has been deleted since the verdict."""
     audit: Audit | None = None
-    options: GateOptions = field(default_factory=GateOptions)
-    first_run: bool = False
-    """There is no baseline, and there could be none."""
 
     @property
     def name(self) -> str:
         return self.run.full_name
 
     @property
+    def comparison(self) -> Comparison | None:
+        return self.verdict.comparison
+
+    @property
     def judge(self) -> str:
         return judges(self.baseline, self.run)
 
     @property
-    def verdict(self) -> Section:
-        """It looks like a pass only if the gate passed and the run is whole."""
-        shortfall = self.run.shortfall
-        unfinished = Text(shortfall, Tone.WARNING) if shortfall else None
-        if not self.comparison:
-            title, tone = ("Incomplete", Tone.WARNING) if shortfall else ("No baseline", Tone.PLAIN)
-            return Section(title, [unfinished, Text(NO_BASELINE)], tone)
-        found, outcome = self.comparison, gate(self.comparison, self.options)
-        title, tone = spoken(found.verdict).capitalize(), TONES[found.verdict]
-        caution = None
-        if not found.comparable and not self.options.allow_incomparable:
-            title, tone = "Not directly comparable", Tone.WARNING
-        elif not found.comparable:
-            caution = Text(f"The runs are not directly comparable: {'; '.join(found.differences)}.", Tone.WARNING)
-        if outcome.passed:
-            tone = Tone.WARNING if shortfall or caution else Tone.GOOD
-        return Section(title, [Text(outcome.reason), caution, unfinished], tone)
-
-    def comparison_section(self, reasons: MovedReasons | None = None) -> Section | None:
-        """Without the note that the verdict has already made."""
-        if not self.comparison:
-            return None
-        said = gate(self.comparison, self.options).reason
-        notes = tuple(note for note in self.comparison.notes if note != said)
-        return comparison_section(replace(self.comparison, notes=notes), self.options, reasons)
+    def opening(self) -> Section:
+        """The verdict, with the reason of every check that has something to say."""
+        verdict, tone = self.verdict, tone_of(self.verdict)
+        others = [check for check in verdict.checks if check not in verdict.deciding and check.kind != "complete"]
+        blocks = [Text(check.reason) for check in (*verdict.deciding, *others)]
+        cautions = list(verdict.notes)
+        if self.comparison and not self.comparison.comparable and verdict.label != "not directly comparable":
+            cautions.append(f"The runs are not directly comparable: {'; '.join(self.comparison.differences)}.")
+        blocks += [Text(caution, Tone.WARNING) for caution in cautions]
+        return Section(verdict.label.capitalize(), blocks, Tone.WARNING if cautions and verdict.passed else tone)

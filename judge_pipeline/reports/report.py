@@ -8,6 +8,7 @@ from judge_pipeline.files import REPORT_SUFFIXES, atomic_text, check_writable
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.markdown import to_markdown
 from judge_pipeline.reports.sections.blocks import Section, Text
+from judge_pipeline.reports.sections.comparison import comparison_section
 from judge_pipeline.reports.sections.reasons import moved_reasons, worst_rows_section
 from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
 from judge_pipeline.reports.sections.summary import summary_section
@@ -32,9 +33,11 @@ def write_report(
 def report_markdown(
     report: Report, store: Store, baseline_store: Store | None = None, include_text: bool = False
 ) -> str:
-    run, verdict = report.run, report.verdict
+    run, verdict = report.run, report.opening
     if report.comparison:
-        rows = report.comparison_section(moved_reasons(report.comparison, store, baseline_store, include_text))
+        rows = comparison_section(
+            report.comparison, moved_reasons(report.comparison, store, baseline_store, include_text)
+        )
     else:
         rows = worst_rows_section(store.frames.judged(run, "scores"), store, include_text)
     sections = [

@@ -33,10 +33,9 @@ def plain(text: str) -> str:
     return _ACTIVE.sub(_spelled, text)
 
 
-def show(*sections: Section) -> None:
+def show(*sections: Section, tight: bool = False) -> None:
     paint = _coloured if _wants_colour() else _uncoloured
-    text = "\n\n".join("\n".join(_section(section, paint)) for section in sections)
-    emit(text)
+    emit(("\n" if tight else "\n\n").join("\n".join(_section(section, paint)) for section in sections))
 
 
 def emit(text: str) -> None:

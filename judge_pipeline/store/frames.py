@@ -51,6 +51,10 @@ class Frames:
         done = self._read(run_id, outcomes, [], outcomes.c.cause == "")
         return rows.assign(ok=rows["position"].isin(done["position"]))
 
+    def must_pass(self, run_id: str) -> list[int]:
+        """The positions of the cases that are so marked."""
+        return self._read(run_id, cases, [], cases.c.must_pass)["position"].tolist()
+
     def judged(self, run: Run, detail: Detail = "facts", positions: Sequence[int] | None = None) -> JudgedRun:
         """The tables are joined here, not in SQL: Postgres has no statistics on a new run, and would plan badly."""
         of_case, of_outcome, of_score = _wanted(run.kind, detail)

@@ -4,6 +4,8 @@ Each has one line: the questions that it has claimed, what it has spent, and wha
 every second or so. When a line runs out, its claims pass to whoever wants them, and its reserve stays counted.
 """
 
+import math
+import secrets
 from collections.abc import Callable, Collection, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
@@ -93,6 +95,20 @@ class Ledger:
 
         return self._database.write(reserve)
 
+    def show_life(self, run_id: str) -> None:
+        """Note that a run is under way, at a stage when it has no line that is being renewed."""
+        self.save(Line(secrets.token_hex(16), run_id, alive=False))
+
+    def silence(self, run_id: str) -> float:
+        """Seconds since the run last showed life."""
+
+        def ask(connection: sa.Connection) -> float | None:
+            query = sa.select(_now(connection) - sa.func.max(ledger.c.alive_until))
+            return connection.scalar(query.where(ledger.c.run_id == run_id))
+
+        seconds = self._database.read(ask)
+        return math.inf if seconds is None else seconds
+
     def spending(self, run_id: str) -> Spending:
         lines = self._database.fetch(sa.select(*SPENT).where(ledger.c.run_id == run_id))
         usages = (Usage(each.calls, each.input_tokens, each.output_tokens, each.cost) for each in lines)
@@ -120,7 +136,7 @@ def _write(connection: sa.Connection, line: Line) -> None:
         "charged": line.spent.at_most,
         "reserved": line.reserved,
         "longest_reply": line.spent.longest_reply,
-        "alive_until": _now(connection) + LEASE if line.alive else 0,
+        "alive_until": _now(connection) + (LEASE if line.alive else 0),
     }
     if not connection.execute(ledger.update().where(ledger.c.id == line.id).values(values)).rowcount:
         connection.execute(ledger.insert().values(id=line.id, run_id=line.run_id, **values))

@@ -27,6 +27,8 @@ class Status(StrEnum):
     INCOMPLETE = "incomplete"
     STOPPED_EARLY = "stopped_early"
     INVALID = "invalid"
+    OVERWRITTEN = "overwritten"
+    """Its dataset changed before the last row. It is no part of its experiment's history unless it is resumed."""
 
     @property
     def spoken(self) -> str:
@@ -40,6 +42,8 @@ class Run:
     name: str
     status: Status
     created_at: datetime
+    launched_at: datetime
+    """Its place in its experiment's order: when this version was first launched."""
     kind: Kind
     fingerprint: str
     columns: dict[str, str]
@@ -58,9 +62,18 @@ class Run:
     failed: int = 0
     score: float | None = None
     """The mean overall score; for a pairwise run, side A's win rate."""
+    baseline_id: str | None = None
+    follows: bool = False
+    """Its baseline is the last accepted run before it, and not one that was named or pinned."""
+    verdict: str | None = None
+    """The label of its stored verdict. None until that is decided."""
     regressed: bool = False
+    blocked: bool = False
+    """It was launched with a gate, and has not passed it. A baseline that is given by name passes over it."""
     accepted: bool = False
-    """Its comparison ran, and neither found a regression nor failed the run. Only then is it a default baseline."""
+    """It is whole, and no check found fault with it or failed its launch. Only then is it a default baseline."""
+    waived: bool = False
+    """A person has accepted it, whatever its verdict."""
     stop_reason: str | None = None
     """Why the last launch ended before the last row."""
 

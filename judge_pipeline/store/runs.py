@@ -1,7 +1,8 @@
 """Runs: recording them, and finding the one that a user means."""
 
+from collections.abc import Collection
 from dataclasses import fields
-from datetime import UTC, datetime
+from datetime import UTC
 from importlib import import_module
 from typing import Any
 
@@ -15,9 +16,10 @@ from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import PATHS, Settings
 from judge_pipeline.store.database import Database, insert_many, or_replace
 from judge_pipeline.store.records import Run, Status
-from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores
+from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores, verdicts
 
 PINNED = "pinned"
+NEWEST_FIRST = (runs.c.launched_at.desc(), runs.c.created_at.desc())
 
 
 class Runs:
@@ -25,13 +27,13 @@ class Runs:
         self._database = database
 
     def launch(self, run: Run) -> Run:
-        """Record a new run, or give the stored one of this id the settings of this launch."""
+        """Record a new run, or give the stored one of this id the settings and baseline of this launch."""
         settings = run.settings.model_dump(mode="json", exclude_defaults=True)
         settings |= {name: without_credentials(settings[name]) for name in PATHS if name in settings}
-        latest = {"settings": settings, "launched_at": datetime.now(UTC).replace(tzinfo=None), "stop_reason": None}
+        latest = {"settings": settings, "baseline_id": run.baseline_id, "follows": run.follows, "stop_reason": None}
         values = {field.name: getattr(run, field.name) for field in fields(run)} | latest
         values |= {"judge": run.judge.model_dump(mode="json"), "judge_digest": run.judge.digest}
-        values["created_at"] = run.created_at.replace(tzinfo=None)
+        values |= {name: getattr(run, name).replace(tzinfo=None) for name in ("created_at", "launched_at")}
 
         def upsert(connection: sa.Connection) -> sa.Row[Any]:
             insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(runs).values(_clean(values))
@@ -44,6 +46,21 @@ class Runs:
 
     def update(self, run_id: str, **values: Any) -> None:
         self._database.execute(runs.update().where(runs.c.id == run_id).values(_clean(values)))
+
+    def conclude(self, run_id: str, document: str, **values: Any) -> None:
+        """Store a run's verdict, together with the fields that sum it up."""
+
+        def save(connection: sa.Connection) -> None:
+            if connection.execute(runs.update().where(runs.c.id == run_id).values(values)).rowcount:
+                row = [(run_id, document)]
+                insert_many(connection, verdicts, ["run_id", "document"], row, or_replace("run_id", ["document"]))
+
+        self._database.write(save)
+
+    def verdict(self, run_id: str) -> str | None:
+        """As JSON. A run that is being judged again has none."""
+        query = sa.select(verdicts.c.document).join(runs).where(runs.c.id == run_id, runs.c.verdict.is_not(None))
+        return next((row.document for row in self._database.fetch(query)), None)
 
     def delete(self, run_id: str) -> None:
         """Delete a run, and the judgments that no remaining run bought or holds the text of."""
@@ -62,7 +79,7 @@ class Runs:
         self._database.write(delete)
 
     def get(self, run_id: str) -> Run | None:
-        return self._first(runs.c.id == storable(run_id))
+        return next(iter(self._newest(runs.c.id == storable(run_id))), None)
 
     def all(self, experiment: str | None = None, status: Status | None = None) -> list[Run]:
         """Oldest first."""
@@ -75,73 +92,75 @@ class Runs:
         query = runs.select().where(sa.func.substr(runs.c.id, 1, len(prefix)) == prefix).order_by(runs.c.created_at)
         return [_run(row) for row in self._database.fetch(query)]
 
-    def find(self, reference: str, other_than: str = "") -> Run:
-        """By id, a unique prefix of one, or `experiment/run-name`: the last launched of that name."""
+    def named(self, experiment: str | None, name: str) -> list[Run]:
+        """Newest first."""
+        return self._newest(runs.c.experiment == (experiment and storable(experiment)), runs.c.name == name)
+
+    def before(self, run: Run) -> list[Run]:
+        """The runs that stand before this one in its experiment's order, newest first."""
+        earlier = runs.c.launched_at < run.launched_at.replace(tzinfo=None)
+        return self._newest(runs.c.experiment == storable(run.experiment or ""), earlier)
+
+    def find(self, reference: str) -> Run:
+        """By id, a unique prefix of one, or `experiment/run-name`: the newest of that name."""
+        return self._matching(reference)[0]
+
+    def find_baseline(self, reference: str, candidate: Run, itself: Collection[str]) -> Run:
+        """As `find`, or the pinned run. A name passes over runs that failed their gate, and then over `itself`."""
+        if reference == PINNED:
+            if not candidate.experiment:
+                raise UserError("The baseline 'pinned' belongs to an experiment. Name one with --experiment.")
+            if pinned := self.pinned(candidate.experiment):
+                return pinned
+            fix = "Pin one: `llm-judge experiments pin RUN`."
+            raise UserError(f"The experiment '{candidate.experiment}' has no pinned run. {fix}")
+        best = min(self._matching(reference), key=lambda run: (run.blocked, run.id in itself))
+        if best.blocked and reference == candidate.full_name:
+            fix = "Accept one: `llm-judge experiments accept RUN`."
+            raise UserError(f"No run named '{reference}' has passed its gate. {fix}")
+        return best
+
+    def accept(self, run: Run) -> None:
+        """Make a run the baseline of those that follow it, whatever its verdict. A pin moves to it."""
+        _require_complete(run, "accept")
+        self.update(run.id, accepted=True, waived=True, blocked=False)
+        if self.pinned(run.experiment or ""):
+            self.pin(run)
+
+    def pin(self, run: Run) -> None:
+        _require_complete(run, "pin")
+        pin, conflict = [(run.experiment, run.id)], or_replace("experiment", ["run_id"])
+        self._database.write(lambda connection: insert_many(connection, pins, ["experiment", "run_id"], pin, conflict))
+
+    def pinned(self, experiment: str) -> Run | None:
+        pin = sa.select(pins.c.run_id).where(pins.c.experiment == storable(experiment))
+        return next(iter(self._newest(runs.c.id.in_(pin))), None)
+
+    def pinned_ids(self) -> set[str]:
+        return {row.run_id for row in self._database.fetch(pins.select())}
+
+    def _matching(self, reference: str) -> list[Run]:
+        """The runs of a name, newest first, or the one run of an id."""
         reference = storable(reference)
         if "/" in reference:
-            named = runs.c.experiment + "/" + runs.c.name == reference
-            found = self._first(named, runs.c.id == other_than, runs.c.launched_at.desc())
+            matches = self._newest(runs.c.experiment + "/" + runs.c.name == reference)
         else:
             matches = self.starting_with(reference) if reference else []
             matches = [run for run in matches if run.id == reference] or matches
             if len(matches) > 1:
                 ids = ", ".join(run.id for run in matches[-5:])
                 raise UserError(f"'{reference}' starts {len(matches)} run ids, such as {ids}. Type more of it.")
-            found = matches[0] if matches else None
-        if found is None:
+        if not matches:
             raise UserError(f"No run '{reference}' in {self._database.label}. `llm-judge experiments runs` lists them.")
-        return found
+        return matches
 
-    def find_baseline(self, reference: str, experiment: str | None, other_than: str = "") -> Run:
-        if reference != PINNED:
-            return self.find(reference, other_than)
-        if not experiment:
-            raise UserError("The baseline 'pinned' belongs to an experiment. Name one with --experiment.")
-        if pinned := self.pinned(experiment):
-            return pinned
-        raise UserError(f"The experiment '{experiment}' has no pinned run. Pin one: `llm-judge experiments pin RUN`.")
+    def _newest(self, *conditions: sa.ColumnElement[bool]) -> list[Run]:
+        return [_run(row) for row in self._database.fetch(runs.select().where(*conditions).order_by(*NEWEST_FIRST))]
 
-    def default_baseline(self, run: Run) -> Run | None:
-        """The pinned run, or else the last complete and accepted run that was launched before this one.
 
-        By launch and not by creation, so that going back to an old version is a change like any other.
-        """
-        if run.experiment and (pinned := self.pinned(run.experiment)):
-            return pinned
-        launched = sa.select(runs.c.launched_at).where(runs.c.id == run.id).correlate(None).scalar_subquery()
-        return self._last_peer(run, runs.c.launched_at < launched, runs.c.status == Status.COMPLETE, runs.c.accepted)
-
-    def latest_earlier(self, run: Run) -> Run | None:
-        """The experiment's last run older than this one that has, or may have, any judged row."""
-        older = runs.c.created_at < run.created_at.replace(tzinfo=None)
-        return self._last_peer(run, older, sa.or_(runs.c.ok > 0, runs.c.status == Status.RUNNING))
-
-    def pin(self, run: Run) -> None:
-        if run.status is not Status.COMPLETE:
-            raise UserError(f"The run {run.id} is {run.status.spoken}. Resume it to the end, then pin it.")
-        pin, conflict = [(run.experiment, run.id)], or_replace("experiment", ["run_id"])
-        self._database.write(lambda connection: insert_many(connection, pins, ["experiment", "run_id"], pin, conflict))
-
-    def pinned(self, experiment: str) -> Run | None:
-        pin = sa.select(pins.c.run_id).where(pins.c.experiment == storable(experiment))
-        return self._first(runs.c.id.in_(pin))
-
-    def pinned_ids(self) -> set[str]:
-        return {row.run_id for row in self._database.fetch(pins.select())}
-
-    def _last_peer(self, run: Run, *conditions: sa.ColumnElement[bool]) -> Run | None:
-        """A sample vouches only for the same sample."""
-        if not run.experiment:
-            return None
-        query = (
-            runs.select().where(runs.c.experiment == run.experiment, *conditions).order_by(runs.c.launched_at.desc())
-        )
-        peers = map(_run, self._database.fetch(query))
-        return next((each for each in peers if each.settings.sampling in (None, run.settings.sampling)), None)
-
-    def _first(self, condition: sa.ColumnElement[bool], *order: sa.ColumnElement[Any]) -> Run | None:
-        rows = self._database.fetch(runs.select().where(condition).order_by(*order).limit(1))
-        return _run(rows[0]) if rows else None
+def _require_complete(run: Run, verb: str) -> None:
+    if run.status is not Status.COMPLETE:
+        raise UserError(f"The run {run.id} is {run.status.spoken}. Resume it to the end, then {verb} it.")
 
 
 def _clean(values: dict[str, Any]) -> dict[str, Any]:
@@ -154,6 +173,7 @@ def _run(row: sa.Row[Any]) -> Run:
         "status": Status(row.status),
         "kind": Kind(row.kind),
         "created_at": row.created_at.replace(tzinfo=UTC),
+        "launched_at": row.launched_at.replace(tzinfo=UTC),
         "settings": Settings.model_validate(row.settings),
         "judge": JudgeSpec.model_validate(row.judge),
         "reported_models": tuple(row.reported_models),

@@ -34,15 +34,17 @@ runs = sa.Table(
     metadata,
     _key("id"),
     *_columns(sa.Text, "name status kind fingerprint judge_digest"),
-    *_columns(sa.Text, "experiment git_commit stop_reason", nullable=True),
+    *_columns(sa.Text, "experiment git_commit stop_reason baseline_id verdict", nullable=True),
     *_columns(sa.DateTime, "created_at launched_at"),  # UTC
     *_columns(sa.JSON, "columns settings judge versions sent reported_models"),
     *_columns(sa.Integer, "rows ok failed"),
     *_columns(sa.Double, "score", nullable=True),
-    *_columns(sa.Boolean, "regressed accepted"),
+    *_columns(sa.Boolean, "regressed accepted follows blocked waived"),
 )
 
 pins = sa.Table("pins", metadata, _key("experiment"), _run_id())
+
+verdicts = sa.Table("verdicts", metadata, _run_id(primary_key=True), *_columns(sa.Text, "document"))
 
 cases = _of_case(
     "cases",

@@ -62,7 +62,7 @@ def test_a_regression_that_rests_on_a_handful_of_rows_says_so():
 
 def test_json_is_plain_and_holds_the_rows_that_moved_most():
     found = compared([0.5] * 101, np.linspace(0, 1, 101), columns={"category": ["a"] * 100 + ["b"]})
-    document = found.to_json()
+    document = found.model_dump(mode="json")
     assert json.loads(json.dumps(document, allow_nan=False)) == document
     assert [row["candidate_position"] for row in document["moved"]] == [*range(10), *range(91, 101)]
     assert (document["verdict"], document["pairs"], document["comparable"]) == ("no_significant_change", 101, True)
@@ -97,7 +97,7 @@ def test_row_order_changes_nothing_and_swapping_the_runs_negates_the_change(scor
 def test_any_mix_of_failures_gives_valid_json_and_passes_only_with_every_row(rows):
     before, after, category = ([row[index] for row in rows] for index in range(3))
     found = compared(before, after, columns={"category": np.array(category, dtype=str)}, criteria=["Safety", "Tone"])
-    json.dumps(found.to_json(), allow_nan=False)
+    json.dumps(found.model_dump(mode="json"), allow_nan=False)
     assert found.pairs + found.failed == len(rows)
     assert not gate(found, DEFAULT).passed or found.pairs == len(rows) >= 5
     assert (gate(found, DEFAULT).exit_code == 1) == (found.verdict is Conclusion.REGRESSION)

@@ -67,7 +67,7 @@ def test_the_stored_rows_give_the_settled_verdict_again():
     assert (found.pairs, found.pending) == (calls, 2000 - calls)
     assert found.ci[0] < compare(baseline, full, DEFAULT).change < found.ci[1] < 0
     assert "stopped early" in found.notes[0]
-    json.dumps(found.to_json(), allow_nan=False)
+    json.dumps(found.model_dump(mode="json"), allow_nan=False)
 
 
 def test_a_stopped_run_fails_closed_under_other_options_another_seed_or_another_baseline():

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from judge_pipeline.analysis.audit.against_labels import audit
 from judge_pipeline.analysis.audit.label_file import read_labels
-from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.gate.decide import Baseline, NoBaseline, decide
 from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.settings import GateOptions, LabelOptions
@@ -19,12 +19,9 @@ def stored_report(store, baseline, candidate, baseline_store=None, **options):
     """Store `make_judged` runs, and report on what the store gives back."""
     run, gate = save_judged(store, candidate), GateOptions(**options)
     judged = store.frames.judged(run)
-    if baseline is None:
-        return Report(run, summarise(judged, store.ledger.spending(run.id)), options=gate)
-    old_store = baseline_store or store
-    old = save_judged(old_store, baseline)
-    comparison = compare(old_store.frames.judged(old, "scores"), judged, gate)
-    return Report(run, summarise(judged, store.ledger.spending(run.id)), comparison, old, options=gate)
+    old = baseline and save_judged(baseline_store or store, baseline)
+    against = Baseline((baseline_store or store).frames.judged(old, "scores")) if old else NoBaseline()
+    return Report(run, summarise(judged, store.ledger.spending(run.id)), decide(judged, against, gate), old)
 
 
 def example(**candidate):

@@ -44,7 +44,8 @@ def make_run(name="v1", kind=Kind.POINTWISE, criteria=(), has_ids=True, settings
         "judge": spec.model_copy(update=judge or {}),
         "versions": {"python": "3.11"},
     }
-    return Run(**defaults | fields)
+    values = defaults | fields
+    return Run(**{"launched_at": values["created_at"]} | values)
 
 
 def make_judged(scores, scores_b=None, columns=None, **run_fields):

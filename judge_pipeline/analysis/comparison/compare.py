@@ -73,9 +73,6 @@ def _mismatched_models(pairing: Pairing) -> tuple[tuple[str, str], ...]:
 
 
 def _notes(old: Run, new: Run, pairing: Pairing, evidence: Evidence) -> Iterator[str]:
-    slice_regressed = any(each.verdict is Conclusion.REGRESSION for each in evidence.slices)
-    if evidence.verdict is Conclusion.INSUFFICIENT_DATA or slice_regressed:
-        yield evidence.reason
     if evidence.method == METHOD:
         yield (
             f"The candidate was stopped early, with {pairing.pending:,} of {len(pairing.task):,} rows unjudged. "

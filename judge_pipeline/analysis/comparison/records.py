@@ -1,12 +1,16 @@
 """What a comparison found, as reports and the gate read it."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
 import pandas as pd
+from pydantic import Field, field_serializer, field_validator
 
-MOVED_IN_JSON = 10
+from judge_pipeline.analysis.record import Record
+
+WORSE_IN_JSON, BETTER_IN_JSON = 50, 10
+MOVED_COLUMNS = ["id", "model", "category", "baseline_position", "candidate_position", "before", "after", "change"]
 
 
 class Conclusion(StrEnum):
@@ -49,8 +53,7 @@ class Evidence:
     slices: tuple[Slice, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Record):
     """The measure is the overall score; in pairwise runs, the subject's score minus its opponent's."""
 
     baseline_id: str
@@ -102,24 +105,21 @@ class Comparison:
     slices: tuple[Slice, ...]
     """Regressions first, then by change."""
     notes: tuple[str, ...]
-    moved: pd.DataFrame = field(repr=False)
-    """Every pair whose measure changed, worst first: `id`, `model`, `category`, `baseline_position`,
-    `candidate_position`, `before`, `after`, `change`."""
+    moved: pd.DataFrame = Field(repr=False)
+    """Every pair whose measure changed, worst first, with `MOVED_COLUMNS`. JSON, and so a stored verdict, keeps only
+    those that moved most in each direction."""
 
     @property
     def models_alternate(self) -> bool:
         """Whether two answering models take turns in both runs, so that judging the baseline again would not help."""
         return any((new, old) in self.answered_by for old, new in self.answered_by)
 
-    def to_json(self) -> dict[str, Any]:
-        """Plain values only, and of the rows only those that moved most in each direction."""
-        worse, better = self.moved[self.moved["change"] < 0], self.moved[self.moved["change"] > 0]
-        most = pd.concat([worse.head(MOVED_IN_JSON), better.tail(MOVED_IN_JSON)])
-        document = _plain({each.name: getattr(self, each.name) for each in fields(self)})
-        document["answered_by"] = [list(models) for models in self.answered_by]
-        return document | {"slices": [_plain(vars(each)) for each in self.slices], "moved": most.to_dict("records")}
+    @field_serializer("moved")
+    def _those_that_moved_most(self, moved: pd.DataFrame) -> list[Any]:
+        worse, better = moved[moved["change"] < 0], moved[moved["change"] > 0]
+        return pd.concat([worse.head(WORSE_IN_JSON), better.tail(BETTER_IN_JSON)]).to_dict("records")
 
-
-def _plain(values: dict[str, Any]) -> dict[str, Any]:
-    lists = {name: list(value) for name, value in values.items() if isinstance(value, tuple)}
-    return values | lists | {"verdict": values["verdict"].value}
+    @field_validator("moved", mode="before")
+    @classmethod
+    def _as_frame(cls, moved: Any) -> pd.DataFrame:
+        return pd.DataFrame(moved, columns=MOVED_COLUMNS).astype({"change": float})

@@ -9,11 +9,13 @@ import jinja2
 from markupsafe import Markup
 
 from judge_pipeline.analysis.comparison.records import Comparison, Conclusion
+from judge_pipeline.analysis.comparison.wording import format_change
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.html import charts
 from judge_pipeline.reports.html.rows import moved_table, scored_table
 from judge_pipeline.reports.sections import wording
 from judge_pipeline.reports.sections.blocks import Listing, Mark, Plot, Section, Tone, and_more, as_text
+from judge_pipeline.reports.sections.comparison import comparison_section
 from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
 from judge_pipeline.reports.sections.summary import summary_section
 from judge_pipeline.reports.sections.trust import audit_section
@@ -29,7 +31,7 @@ def report_html(report: Report, store: Store, baseline_store: Store | None, incl
     judged = store.frames.judged(run, "scores")
     baseline = (baseline_store or store).frames.judged(report.baseline, "scores") if report.baseline else None
     style, script = ((files(PACKAGE) / name).read_text("utf-8") for name in ("page.css", "page.js"))
-    comparison = report.comparison_section()
+    comparison = found and comparison_section(found, all_slices=True)
     latest = replace(run, regressed=found.verdict is Conclusion.REGRESSION) if found else run
     return _template().render(
         report=report,
@@ -59,7 +61,7 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.globals |= {"as_text": as_text, "and_more": and_more, "plot_axis": charts.plot_axis}
-    environment.globals |= {"wording": wording, "table_rows": TABLE_ROWS}
+    environment.globals |= {"format_change": format_change, "wording": wording, "table_rows": TABLE_ROWS}
     environment.filters["kind"] = lambda block: type(block).__name__
     return environment.get_template("page.html")
 

@@ -104,8 +104,8 @@ def as_text(cell: Cell) -> Text:
     return Text(cell) if isinstance(cell, str) else cell
 
 
-def and_more(count: int) -> Text:
-    return Text(f"... and {count:,} more", Tone.QUIET)
+def and_more(count: int, where: str = "--json has them all.") -> Text:
+    return Text(f"... and {count:,} more. {where}", Tone.QUIET)
 
 
 def _is_figure(text: str) -> bool:

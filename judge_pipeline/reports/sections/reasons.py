@@ -29,6 +29,8 @@ class Reasons:
 class MovedReasons:
     baseline: Reasons
     candidate: Reasons
+    count: int
+    """How many rows each way they are for."""
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -56,11 +58,12 @@ def moved_reasons(
 ) -> MovedReasons:
     """For `most_moved`. The baseline is in `store` too, unless it has its own."""
     rows, old = most_moved(comparison, count), baseline_store or store
+    baseline, candidate = old.runs.get(comparison.baseline_id), store.runs.find(comparison.candidate_id)
+    before = Reasons({}, ("The baseline has been deleted, and its reasons with it.",))
+    if baseline:
+        before = load_reasons(baseline, old, rows["baseline_position"].tolist(), include_text)
     return MovedReasons(
-        load_reasons(old.runs.find(comparison.baseline_id), old, rows["baseline_position"].tolist(), include_text),
-        load_reasons(
-            store.runs.find(comparison.candidate_id), store, rows["candidate_position"].tolist(), include_text
-        ),
+        before, load_reasons(candidate, store, rows["candidate_position"].tolist(), include_text), count
     )
 
 

@@ -7,6 +7,7 @@ from judge_pipeline.analysis.summary.bias import Bias
 from judge_pipeline.analysis.summary.leaderboard import AVERAGE_RATING, Leaderboard
 from judge_pipeline.analysis.summary.summary import FailureGroup, ModelSummary, Summary, WithMetrics
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.judges.questions import Usage
 from judge_pipeline.reports.sections.blocks import Cell, Facts, Item, Listing, Mark, Plot, Section, Table, Text, Tone
 from judge_pipeline.reports.sections.wording import (
     SCORE,
@@ -24,30 +25,21 @@ from judge_pipeline.reports.sections.wording import (
 from judge_pipeline.scorers.protocol import Metric
 from judge_pipeline.store.records import Run
 
+BRIEF_MODELS = 8
 
-def summary_section(run: Run, summary: Summary) -> Section:
-    unjudged = tally({"failed": summary.failed, "skipped": summary.skipped, "not yet judged": summary.pending})
-    rows = f"{summary.ok:,} of {summary.rows:,} judged" + (f" ({unjudged})" if unjudged else "")
-    tokens = f"{summary.input_tokens:,} in, {summary.output_tokens:,} out"
-    winners = ", ".join(f"{name} {count:,}" for name, count in (summary.winners or {}).items())
-    cost = dollars(summary.cost)
-    if summary.cost_at_most > (summary.cost or 0) + 1e-9:
-        cost += f" (at most {dollars(summary.cost_at_most)}, with the requests that brought no bill)"
-    others = [metric for metric in run.metrics if metric.form != "criterion" and summary.ok]
+
+def summary_section(run: Run, summary: Summary, spent: Usage | None = None) -> Section:
+    """`spent` is what this launch took of the run's calls."""
+    others = _others(run, summary)
     facts = Facts(
-        [
-            ("judge", run.judge.label),
-            ("rows", Text(f"{rows}; {summary.reused:,} reused", Tone.WARNING if unjudged else Tone.PLAIN)),
-            ("calls", f"{summary.calls:,}; tokens: {tokens}; cost: {cost}"),
-            ("winners", winners),
-            *((_title(metric), _figure(metric, summary, summary.ok, estimate)) for metric in others),
-        ]
+        [("judge", run.judge.label), ("rows", _rows(summary)), ("calls", _calls(summary, spent)), _winners(summary)]
     )
     return Section(
         f"Results of {run.id}",
         [
             facts,
             _models(summary) if summary.models else None,
+            Facts(_overall_figures(others, summary)) if others else None,
             _criteria(run, summary) if summary.ok and len(run.criteria) > 1 else None,
             _other_metrics(others, summary) if others and len(summary.models) > 1 else None,
             _leaderboard(summary.leaderboard) if summary.leaderboard else None,
@@ -55,6 +47,52 @@ def summary_section(run: Run, summary: Summary) -> Section:
             _failures(summary.failures) if summary.failures else None,
         ],
     )
+
+
+def brief_summary_section(run: Run, summary: Summary, spent: Usage | None) -> Section:
+    """The same in three lines, for a run whose verdict follows."""
+    pairwise, models = summary.kind is Kind.PAIRWISE, summary.models
+    scores = [
+        f"{name if len(models) > 1 else ''} {estimate_cell(model.headline, SHARE if pairwise else SCORE)}".strip()
+        for name, model in models.items()
+    ]
+    more = f" and {len(scores) - BRIEF_MODELS:,} more in --json" if len(scores) > BRIEF_MODELS else ""
+    figures = [("win rate" if pairwise else "mean score", ", ".join(scores[:BRIEF_MODELS]) + more), _winners(summary)]
+    rows, others = _rows(summary), _overall_figures(_others(run, summary), summary)
+    lines = [
+        Text(f"rows: {rows.text}; calls: {_calls(summary, spent)}", rows.tone),
+        *(Text("; ".join(f"{name}: {text}" for name, text in line if text)) for line in (figures, others) if line),
+    ]
+    failures = _failures(summary.failures) if summary.failures else None
+    return Section(f"Results of {run.id}, judged by {run.judge.label}", [*lines, failures])
+
+
+def _rows(summary: Summary) -> Text:
+    unjudged = tally({"failed": summary.failed, "skipped": summary.skipped, "not yet judged": summary.pending})
+    rows = f"{summary.ok:,} of {summary.rows:,} judged" + (f" ({unjudged})" if unjudged else "")
+    return Text(f"{rows}; {summary.reused:,} reused", Tone.WARNING if unjudged else Tone.PLAIN)
+
+
+def _calls(summary: Summary, spent: Usage | None) -> str:
+    now = f" ({spent.calls:,} by this command)" if spent is not None and spent.calls < summary.calls else ""
+    cost = dollars(summary.cost)
+    if summary.cost_at_most > (summary.cost or 0) + 1e-9:
+        cost += f" (at most {dollars(summary.cost_at_most)}, with the requests that brought no bill)"
+    return f"{summary.calls:,}{now}; tokens: {summary.input_tokens:,} in, {summary.output_tokens:,} out; cost: {cost}"
+
+
+def _winners(summary: Summary) -> tuple[str, str]:
+    return "winners", ", ".join(f"{name} {count:,}" for name, count in (summary.winners or {}).items())
+
+
+def _others(run: Run, summary: Summary) -> list[Metric]:
+    """The metrics that are no criteria. Those that can fail a gate come first, as overlap says little of long text."""
+    others = [metric for metric in run.metrics if metric.form != "criterion" and summary.ok]
+    return sorted(others, key=lambda metric: not metric.gated)
+
+
+def _overall_figures(metrics: list[Metric], summary: Summary) -> list[tuple[str, str | None]]:
+    return [(_title(metric), _figure(metric, summary, summary.ok, estimate)) for metric in metrics]
 
 
 def _mark(found: Estimate | None) -> Mark | None:

@@ -1,4 +1,7 @@
-"""Split each run's rows into outcomes, a long table of scores, and judgments that all runs share. Add the ledger."""
+"""Split each run's rows into outcomes, a long table of scores, and judgments that all runs share.
+
+Add the ledger, and stored verdicts.
+"""
 
 import json
 import re
@@ -45,6 +48,14 @@ CREATE TABLE ledger (id TEXT NOT NULL PRIMARY KEY, run_id TEXT NOT NULL,
 INSERT INTO ledger SELECT run_id, run_id, '', 0, sum(charged), 0,
     CASE WHEN count(cost) = count(*) THEN sum(cost) END, sum(calls), sum(input_tokens), sum(output_tokens), 0
     FROM judgments GROUP BY run_id;
+CREATE TABLE verdicts (run_id TEXT NOT NULL PRIMARY KEY, document TEXT NOT NULL,
+    FOREIGN KEY (run_id) REFERENCES runs (id) ON DELETE CASCADE);
+ALTER TABLE runs ADD COLUMN baseline_id TEXT;
+ALTER TABLE runs ADD COLUMN verdict TEXT;
+ALTER TABLE runs ADD COLUMN follows BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE runs ADD COLUMN blocked BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE runs ADD COLUMN waived BOOLEAN NOT NULL DEFAULT FALSE;
+UPDATE runs SET baseline_id = (SELECT max(baseline_id) FROM comparisons WHERE run_id = runs.id);
 ALTER TABLE judgments RENAME TO old_rows;
 CREATE TABLE judgments ("key" TEXT NOT NULL PRIMARY KEY, bought_by TEXT NOT NULL, answer TEXT NOT NULL,
     answered_by TEXT NOT NULL, warnings TEXT NOT NULL)
@@ -56,6 +67,7 @@ JUDGMENTS = ["key", "bought_by", "answer", "answered_by", "warnings"]
 RUNS = sa.table(
     "runs",
     *map(sa.column, ("id", "name", "stop_reason", "created_at")),
+    *(sa.column(name, sa.Boolean) for name in ("accepted", "blocked")),
     *(sa.column(name, sa.JSON) for name in ("settings", "judge")),
 )
 OF_RUN = ("pins", "cases", "outcomes", "scores", "ledger", "summaries", "comparisons", "audits")
@@ -64,6 +76,7 @@ RUN_ID_COLUMNS = [
     ("judgments", "bought_by"),
     ("ledger", "id"),
     ("comparisons", "baseline_id"),
+    ("runs", "baseline_id"),
 ]
 
 
@@ -77,6 +90,8 @@ def upgrade() -> None:
     runs = connection.execute(RUNS.select().order_by(RUNS.c.created_at.desc())).all()
     for run in runs:
         _split_rows(connection, run)
+        if run.settings.get("fail_on_regression") and not run.accepted:
+            connection.execute(RUNS.update().where(RUNS.c.id == run.id).values(blocked=True))
     op.drop_table("old_rows")
     _remove_credentials(connection, runs)
 

@@ -1,0 +1,104 @@
+"""The gates that need no baseline: a minimum score for each model, and rows that must pass."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from judge_pipeline.analysis.comparison.wording import first_few
+from judge_pipeline.analysis.gate.verdict import Check, Result
+from judge_pipeline.analysis.stats.intervals import Floats
+from judge_pipeline.analysis.stats.paired import EPSILON
+from judge_pipeline.analysis.summary.entrants import entrants
+from judge_pipeline.errors import UserError
+from judge_pipeline.scorers.criteria import slug
+from judge_pipeline.scorers.protocol import Metric
+from judge_pipeline.settings import OVERALL, GateOptions
+from judge_pipeline.store.records import JudgedRun, Run
+
+OVERALL_SCORE = Metric("overall_score", "overall score", "criterion")
+
+
+def minimums(run: Run, options: GateOptions) -> list[tuple[Metric, float]]:
+    """Each metric that `min_score` names, with its minimum. Raises `UserError` for a name that the run lacks."""
+    by_name = {slug(metric.name): metric for metric in reversed(run.metrics)} | {OVERALL: OVERALL_SCORE}
+    for name in options.min_score:
+        if slug(name) not in by_name:
+            names = ", ".join(metric.name for metric in run.metrics)
+            raise UserError(f"--min-score names '{name}', which this run does not score. It scores {names}.")
+    return [(by_name[slug(name)], minimum) for name, minimum in options.min_score.items()]
+
+
+def minimum_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
+    for metric, minimum in minimums(judged.run, options):
+        yield _minimum_check(judged, metric, minimum, options.min_coverage)
+
+
+def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_coverage: float) -> Check:
+    """With too few rows scored, a model fails only if full marks on the rest could not save it."""
+    field, values = entrants(judged), metric.goodness(_by_side(judged, metric.key))
+    unjudged = np.broadcast_to(~judged.rows["ok"].to_numpy(bool), values.shape)
+    below, unknown, lowest = [], [], 1.0
+    for code, name in enumerate(field.names):
+        own = field.codes == code
+        scores, lacking = values[own & ~np.isnan(values)], int((own & unjudged).sum())
+        model = f" of {name}" if len(field.names) > 1 else ""
+        covered = len(scores) > 0 and len(scores) >= min_coverage * (len(scores) + lacking) - EPSILON
+        if len(scores) and (scores.mean() if covered else np.append(scores, [1] * lacking).mean()) < minimum - EPSILON:
+            below.append(f"{_beside(scores.mean(), minimum)}{model}")
+        elif not covered:
+            unknown.append(f"{len(scores):,} of the {int(own.sum()):,} rows{model}")
+        else:
+            lowest = min(lowest, scores.mean())
+    mean, floor = f"The mean {metric.name}", f"the minimum of {minimum:g}"
+    if below:
+        found = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {first_few(below)}."
+    elif unknown:
+        found = (
+            Result.UNKNOWN,
+            "insufficient data",
+            f"{mean} cannot be held to {floor}: only {first_few(unknown)} have one.",
+        )
+    else:
+        figure = _beside(lowest, minimum) + (" or more for each model" if len(field.names) > 1 else "")
+        found = Result.PASSED, "passed", f"{mean} is {figure}, and meets {floor}."
+    return _check(f"minimum {metric.name}", *found)
+
+
+def must_pass_checks(judged: JudgedRun, positions: Sequence[int], options: GateOptions) -> Iterator[Check]:
+    """In a pair, the subject must pass if one is named, and else both outputs."""
+    if not len(positions):
+        return
+    rows, sides = judged.rows, judged.run.kind.sides
+    marked, scores = rows["position"].isin(positions).to_numpy(), _by_side(judged, OVERALL_SCORE.key)
+    if len(sides) == 2 and (subject := options.subject):
+        plays = [(rows[f"model{side}"] == subject) | (side == f"_{subject.lower()}") for side in sides]
+        scores = np.where(plays, scores, 1) if np.any(plays) else scores
+    worst = scores.min(axis=0)
+    missed = np.flatnonzero(marked & (worst < options.pass_mark - EPSILON))
+    named = [
+        f"{rows['id'][row]} ({_beside(worst[row], options.pass_mark)})" for row in missed[np.argsort(worst[missed])]
+    ]
+    unscored = rows["id"][marked & ~rows["ok"]].tolist()
+    of_all, mark = f"of {int(marked.sum()):,} must_pass rows", f"the pass mark of {options.pass_mark:g}"
+    if named:
+        found = Result.FAILED, "missed a must-pass row", f"{len(named):,} {of_all} missed {mark}: {first_few(named)}."
+    elif unscored:
+        found = Result.UNKNOWN, "insufficient data", f"No score for {len(unscored):,} {of_all}: {first_few(unscored)}."
+    else:
+        found = Result.PASSED, "passed", f"{int(marked.sum()):,} {of_all} reached {mark}."
+    yield _check("must_pass rows", *found)
+
+
+def _by_side(judged: JudgedRun, key: str) -> Floats:
+    return np.stack([judged.rows[key + side].to_numpy(float) for side in judged.run.kind.sides])
+
+
+def _beside(value: float, mark: float) -> str:
+    """Three decimals, or as many more as it takes not to be rounded across the mark."""
+    reaches = value >= mark - EPSILON
+    digits = next((digits for digits in range(3, 10) if (round(value, digits) >= mark - EPSILON) == reaches), 10)
+    return f"{value:.{digits}f}"
+
+
+def _check(name: str, result: Result, label: str, reason: str) -> Check:
+    return Check(name=name, kind="hard", result=result, label=label, reason=reason)
