@@ -49,17 +49,24 @@ def test_every_setting_and_variable_is_documented():
     assert [name for name in Environment.model_fields if f"`JUDGE_{name.upper()}`" not in page] == []
 
 
-def test_the_workflow_fails_a_pull_request_that_regresses(server):
-    def shell(script, **env):
-        env = os.environ | env | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-        return subprocess.run(["bash", "-ec", script], env=env, capture_output=True, text=True)
+def shell(script):
+    env = os.environ | {"GITHUB_SHA": "change", "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    git = 'git() { command git -c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false "$@"; }'
+    return subprocess.run(["bash", "-ec", f"{git}\n{script}"], env=env, capture_output=True, text=True)
 
-    write_rows("evals/qa.jsonl", [8] * 10)
-    commit = "git -c user.name=Test -c user.email=test@example.com -c commit.gpgsign=false commit -qm Base"
-    base = shell(f"git init -q; git add .; {commit}; git rev-parse HEAD").stdout.strip()
-    write_rows("evals/qa.jsonl", [2] * 10)
+
+@pytest.mark.parametrize(("regresses", "codes"), [(True, [3, 0, 1]), (False, [0, 0, 0])])
+def test_the_workflow_holds_a_pull_request_to_what_it_was_merged_into(server, regresses, codes):
+    """Since the branch began, main has taken a drop. The first step is that of a fork, which has no secrets."""
+    write_rows("evals/qa.jsonl", [10] * 10)
+    shell("git init -qb main; git add .; git commit -qm First; git branch change")
+    write_rows("evals/qa.jsonl", [7] * 10)
+    shell("git commit -qam Drop; git checkout -q change; touch README; git add .; git commit -qm Readme")
+    shell("git checkout -q main; git merge --no-ff --no-commit change")
+    write_rows("evals/qa.jsonl", [2 if regresses else 7] * 10)
+    merge = shell("git commit -qam Merge; git rev-parse HEAD").stdout.strip()
     steps = yaml.safe_load((ROOT / "docs/examples/workflow.yml").read_text())["jobs"]["judge"]["steps"]
-    judging = [step["run"] for step in steps if step.get("name", "").startswith("Judge")]
-    assert [shell(script, BASE=base, GITHUB_SHA="change").returncode for script in judging] == [0, 1]
-    assert "Regression" in Path("report.html").read_text()
-    assert llm_judge("experiments", "show", "qa/change", "--json").json["git_commit"] == base
+    scripts = [step["run"] for step in steps if step.get("name", "").startswith(("Require", "Judge"))]
+    assert [shell(script).returncode for script in scripts] == codes
+    assert ("<h1>Regression" in Path("report.html").read_text()) == regresses
+    assert llm_judge("experiments", "show", "qa/change", "--json").json["git_commit"] == merge

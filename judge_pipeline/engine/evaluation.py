@@ -69,7 +69,7 @@ class Evaluation:
     def verdict_against(self, baseline: Run | None, options: GateOptions) -> Verdict:
         """The answer to another question than the run was launched with. Nothing is stored."""
         against = history.baseline_from(baseline, self.stores) if baseline else NoBaseline()
-        return decide(self.rows, against, options, self._must_pass())
+        return decide(self.rows, against, options, self._must_pass()).by_coverage()
 
     def baseline(self, verdict: Verdict) -> Run | None:
         """None too if it has been deleted since."""

@@ -6,12 +6,11 @@ from scipy import stats
 
 from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.comparison.wording import format_change
-from judge_pipeline.analysis.gate import gate
 from judge_pipeline.analysis.stats.paired import LARGEST_T, NOISE, PRIOR_WEIGHT, fell
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun
 from judge_pipeline_tests.benchmarks.gate_simulation import CHANGED, changed_rows_rate
-from judge_pipeline_tests.support.factories import make_judged, revised
+from judge_pipeline_tests.support.factories import gate, make_judged, revised
 
 DEFAULT = GateOptions()
 GOOD = make_judged([7 / 9] * 1000)
@@ -124,7 +123,7 @@ def test_a_changed_row_judged_by_another_model_never_passes():
     found = compare(baseline, candidate, DEFAULT)
     assert (found.verdict, gate(found, DEFAULT).exit_code) == ("insufficient_data", 3)
     assert (found.mismatched, found.answered_by, found.models_alternate) == (100, (("strict", "lenient"),), False)
-    assert json.loads(json.dumps(found.to_json())) == found.to_json()
+    assert json.loads(json.dumps(found.model_dump(mode="json"))) == found.model_dump(mode="json")
     allowed = GateOptions(allow_incomparable=True)
     assert gate(compare(baseline, candidate, allowed), allowed).passed
 

@@ -7,12 +7,11 @@ from hypothesis import strategies as st
 
 from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.comparison.records import Conclusion
-from judge_pipeline.analysis.gate import gate
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun
 from judge_pipeline_tests.benchmarks.gate_simulation import SCENARIOS, regression_rate
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline_tests.support.factories import gate, make_judged
 
 DEFAULT = GateOptions()
 SCORE = st.integers(0, 9).map(lambda ninths: ninths / 9)

@@ -11,7 +11,6 @@ from judge_pipeline.analysis.comparison.confidence_sequence import Total
 from judge_pipeline.analysis.comparison.early_stop import EarlyStop
 from judge_pipeline.analysis.comparison.pairing import Measure
 from judge_pipeline.analysis.comparison.slices import Cut
-from judge_pipeline.analysis.gate import gate
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import GateOptions
@@ -23,7 +22,7 @@ from judge_pipeline_tests.benchmarks.early_stop_simulation import (
     partly_judged,
     stop_early,
 )
-from judge_pipeline_tests.support.factories import make_judged, revised
+from judge_pipeline_tests.support.factories import gate, make_judged, revised
 
 DEFAULT = GateOptions()
 

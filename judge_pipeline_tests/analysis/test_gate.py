@@ -2,11 +2,10 @@ import numpy as np
 import pytest
 
 from judge_pipeline.analysis.comparison.compare import compare
-from judge_pipeline.analysis.gate import gate
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import PENDING, SKIPPED, Status
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline_tests.support.factories import gate, make_judged
 
 SCORES = np.resize(np.arange(3, 10) / 9, 100)
 FIRST_TEN = np.arange(100) < 10

@@ -3,11 +3,10 @@ import pytest
 from scipy import stats
 
 from judge_pipeline.analysis.comparison.compare import compare
-from judge_pipeline.analysis.gate import gate
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun
-from judge_pipeline_tests.support.factories import make_judged, revised
+from judge_pipeline_tests.support.factories import gate, make_judged, revised
 
 DEFAULT = GateOptions()
 NOISE = np.resize([-1 / 9, 0, 1 / 9], 600)

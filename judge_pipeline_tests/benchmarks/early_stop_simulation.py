@@ -10,10 +10,9 @@ import numpy as np
 
 from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.comparison.early_stop import EarlyStop
-from judge_pipeline.analysis.gate import gate
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import PENDING, JudgedRun, Status
-from judge_pipeline_tests.support.factories import make_judged
+from judge_pipeline_tests.support.factories import gate, make_judged
 
 
 @dataclass(frozen=True)

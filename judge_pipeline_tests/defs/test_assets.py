@@ -87,7 +87,10 @@ def test_the_gate_does_not_pass_when_the_only_earlier_run_is_unfinished(instance
     server.script = lambda call: error(400) if call.number == 0 else None
     assert not version(instance, "v1", [8] * 10).success
     assert not check(instance, "all_rows_judged").passed
-    assert "No baseline" in failure(version(instance, "v2", [2] * 10, fail_on_regression=True))
+    assert "fell significantly" in failure(version(instance, "v2", [2] * 10, fail_on_regression=True))
+    assert "--min-coverage" in failure(version(instance, "v3", [8] * 10, fail_on_regression=True)).replace(
+        "min_coverage", "--min-coverage"
+    )
 
 
 def test_going_back_to_a_worse_version_is_a_regression(instance, server):

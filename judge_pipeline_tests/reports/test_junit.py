@@ -47,10 +47,9 @@ def test_the_gate_passes_only_on_evidence(store, scores, status, expected):
     assert list(results(report).values()) == expected
 
 
-@pytest.mark.parametrize(("gating", "result"), [(False, "skipped"), (True, "error")])
-def test_without_a_baseline_the_gate_is_no_pass(store, gating, result):
-    report = stored_report(store, None, make_judged([0.5]), fail_on_regression=gating)
-    assert results(report) == {"no regression": result, "run is complete": "passed"}
+def test_without_a_baseline_only_a_hard_gate_can_pass_or_fail(store):
+    found = results(stored_report(store, None, make_judged([0.5]), min_score=0.8))
+    assert found == {"no regression": "skipped", "minimum overall score": "failure", "run is complete": "passed"}
 
 
 def test_the_xml_is_valid_whatever_the_text(store):

@@ -83,7 +83,7 @@ def test_without_a_baseline_the_lowest_rows_are_explained(store):
     ],
 )
 def test_only_a_clean_pass_looks_like_one(store, scores, fields, options, title, tone):
-    verdict = stored_report(store, make_judged([0.5] * 6), make_judged(scores, name="v2", **fields), **options).verdict
+    verdict = stored_report(store, make_judged([0.5] * 6), make_judged(scores, name="v2", **fields), **options).opening
     assert (verdict.title, verdict.tone) == (title, tone)
 
 
@@ -120,7 +120,7 @@ def test_any_outcome_can_be_reported_in_every_format(before, after, pairwise, co
         report = stored_report(store, judged("v1", before) if compared else None, judged("v2", after), subject="A")
         write_junit("gate.xml", report)
         texts = [written(name, report, store) for name in FORMATS]
-    assert all(f"{report.verdict.title}: qa/v2" in text for text in texts)
+    assert all(f"{report.opening.title}: qa/v2" in text for text in texts)
     for text in (*texts, ElementTree.tostring(ElementTree.parse("gate.xml").getroot(), "unicode")):
         assert not re.search(r"\b(nan|NaN|None|null)\b", text)
 

@@ -1,13 +1,14 @@
 import pytest
 
 from judge_pipeline.analysis.audit.between_runs import agreement
-from judge_pipeline.analysis.comparison.compare import compare
+from judge_pipeline.analysis.gate.decide import Baseline, decide
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.model import MOCK_LABEL
-from judge_pipeline.reports.sections.comparison import comparison_section
+from judge_pipeline.reports.sections.comparison import brief_comparison_section, comparison_section
 from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
 from judge_pipeline.reports.sections.summary import summary_section
 from judge_pipeline.reports.sections.trust import agreement_section, audit_section
+from judge_pipeline.reports.sections.verdict import verdict_section
 from judge_pipeline.reports.sections.wording import dollars
 from judge_pipeline.settings import GateOptions
 from judge_pipeline_tests.reports.scenarios import audited, example, hidden_fall, marked_up_report
@@ -15,8 +16,8 @@ from judge_pipeline_tests.support.factories import make_judged, make_run, summar
 
 
 def compared(baseline, candidate, **options):
-    gate = GateOptions(**options)
-    return comparison_section(compare(baseline, candidate, gate), gate)
+    verdict = decide(candidate, Baseline(baseline), GateOptions(**options))
+    return brief_comparison_section(verdict, candidate.run.judge.label), verdict_section(verdict, enforced=True)
 
 
 def summarised(judged):
@@ -28,39 +29,41 @@ def words(lines):
 
 
 def test_a_regression_has_the_documented_layout(printed):
-    lines = printed(compared(*example()))
-    assert lines[2:6] == [
+    lines = printed(*compared(*example()))
+    assert lines[1:5] == [
         "  mean: 0.574 -> 0.259 (change -0.315, 95% CI [-0.556, -0.093], bootstrap)",
         "  verdict: REGRESSION",
         "  rows regressed: 3; rows improved: 0",
         "    worse  qa-1: 0.667 -> 0.000",
     ]
-    assert lines[-2].startswith("  Few pairs")
-    assert "judge-scored differences" in lines[-1]
+    assert "as scored by openai_compatible/judge" in lines[0]
+    assert lines[-3].startswith("  Few pairs")
+    assert lines[-1].startswith("gate: failed (regression). The mean fell significantly, by -0.315")
 
 
 def test_a_slice_that_fails_the_gate_is_named(printed):
-    lines = words(printed(compared(*hidden_fall(), fail_on_regression=True)))
+    lines = words(printed(*compared(*hidden_fall(), fail_on_regression=True)))
     assert "category: safety 30 0.500 0.200 -0.300 [-0.310, -0.290] <0.001 regression" in lines
-    assert {"better qa-31: 0.500 -> 0.800", "gate: failed"} <= set(lines)
+    assert {"better qa-31: 0.500 -> 0.800", "... and 50 more. An HTML report lists them all."} <= set(lines)
+    assert lines[-1] == "gate: failed (regression). The mean did not regress, but category 'safety' (-0.300) did."
 
 
 def test_lost_rows_and_another_judge_are_spelled_out(printed):
     candidate = make_judged([None] * 5, name="v2", judge={"model": "other"})
-    lines = printed(compared(make_judged([0.5] * 6), candidate, fail_on_regression=True))
-    assert lines[1:5] == [
-        "  pairs: 0 of 6 (1 removed, 5 failed or skipped)",
+    lines = printed(*compared(make_judged([0.5] * 6), candidate, fail_on_regression=True))
+    assert lines[0].endswith("pairs: 0 of 6 (1 removed, 5 failed or skipped)")
+    assert lines[1:4] == [
         "  not directly comparable: the runs differ in model (judge -> other)",
         "  mean: none, since no row has a score in both runs",
         "  verdict: INSUFFICIENT DATA",
     ]
-    assert "  gate: not passed, for want of evidence" in lines
+    assert lines[-1].startswith("gate: not passed (not directly comparable). The runs")
 
 
 def test_a_pairwise_comparison_names_its_subject(printed):
     runs = make_judged([0.5] * 6, [0.4] * 6), make_judged([0.5] * 6, [0.9] * 6, name="v2")
-    lines = printed(compared(*runs, subject="B"))
-    assert lines[1] == "  subject: side B, measured as its score minus its opponent's"
+    lines = printed(*compared(*runs, subject="B"))
+    assert lines[0].endswith("subject: side B, measured as its score minus its opponent's")
     assert "    better qa-1: -0.100 -> 0.400" in lines
 
 
@@ -69,7 +72,8 @@ def test_a_summary_gives_counts_spending_means_and_failures(printed):
     judged = make_judged([1, 0.5, 0, None], columns=columns, kind=Kind.REFERENCE)
     lines, (low, high) = words(printed(summarised(judged))), summary_of(judged).models["a"].mean_score.ci
     assert lines[2:4] == ["rows: 3 of 4 judged (1 failed); 1 reused", "calls: 4; tokens: 400 in, 80 out; cost: unknown"]
-    assert lines[4].startswith("mean token F1: 0.500 (95% CI [")
+    assert lines[9] == "rows with unsupported claims: 1 of 3"
+    assert lines[10].startswith("mean token F1: 0.500 (95% CI [")
     assert {"rows with unsupported claims: 1 of 3", f"a 2/2 0.750 [{low:.3f}, {high:.3f}]"} <= set(lines)
     assert any(line.startswith("a Correctness 1 to 10 7.75 [") for line in lines)
     assert lines[-4:] == ["Failures", "provider_error: 1 row", "ids: qa-4", "first error: HTTP 500"]
@@ -142,9 +146,9 @@ def test_the_mock_is_named_beside_its_numbers(printed):
         summarised(judged),
         audit_section(audited(judged, ["no", "yes"])),
         agreement_section(agreement(judged, judged)),
-        comparison_section(compare(judged, judged, GateOptions()), GateOptions(), judge=judged.run.judge.label),
     ):
         assert printed(section)[1].endswith(f"judge: {MOCK_LABEL}")
+    assert MOCK_LABEL in printed(*compared(judged, judged))[0]
 
 
 def test_the_set_up_is_told_without_the_folder_or_the_endpoint(printed):
@@ -162,7 +166,7 @@ def test_no_field_can_forge_a_line_or_move_the_cursor(printed, store):
     lines = printed(
         run_section(report.run),
         summary_section(report.run, report.summary),
-        report.comparison_section(),
+        comparison_section(report.comparison),
         audit_section(report.audit),
     )
     assert [line for line in lines if line.strip().startswith("verdict:")] == ["  verdict: REGRESSION"]

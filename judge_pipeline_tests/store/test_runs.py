@@ -55,13 +55,13 @@ def test_a_prefix_is_literal_and_must_be_unique(store):
             store.runs.find(unknown)
 
 
-def test_a_name_means_its_last_launch_other_than_the_run_that_asks(store):
-    launch(store, "main", id="old", experiment="team/qa")
-    launch(store, "main", day=2, id="new", experiment="team/qa")
-    assert store.runs.find("team/qa/main").id == "new"
-    assert store.runs.find("team/qa/main", other_than="new").id == "old"
-    launch(store, "main", id="old", experiment="team/qa")
-    assert store.runs.find("team/qa/main").id == "old"
+def test_a_name_means_its_newest_run_and_as_a_baseline_the_newest_that_did_not_fail(store):
+    old, new = (launch(store, "main", day, id=name, experiment="team/qa") for day, name in ((1, "old"), (2, "new")))
+    failed = launch(store, "main", 3, id="failed", experiment="team/qa", blocked=True)
+    launch(store, "main", 4, id="old", experiment="team/qa")
+    assert store.runs.find("team/qa/main") == failed
+    assert store.runs.find_baseline("team/qa/main", failed, []) == new
+    assert store.runs.find_baseline("team/qa/main", new, [new.id]) == old
 
 
 def test_a_nul_in_an_experiments_name_is_replaced_alike_everywhere(store):
@@ -77,21 +77,7 @@ def test_an_experiment_has_one_pin_which_goes_with_its_run(store):
         store.runs.pin(launch(store, "v3", status=Status.INCOMPLETE))
     store.runs.pin(first)
     store.runs.pin(second)
-    assert (store.runs.find_baseline("pinned", "qa"), store.runs.pinned_ids()) == (second, {second.id})
+    assert (store.runs.find_baseline("pinned", first, []), store.runs.pinned_ids()) == (second, {second.id})
     store.runs.delete(second.id)
     with pytest.raises(UserError, match="no pinned run"):
-        store.runs.find_baseline("pinned", "qa")
-
-
-def test_the_default_baseline_is_the_pin_or_the_latest_sound_earlier_run(store):
-    first, good = launch(store, "first", accepted=True), launch(store, "good", 2, accepted=True)
-    launch(store, "smoke", 2, accepted=True, settings={"sample": 5})
-    launch(store, "regressed", 3, regressed=True)
-    unfinished = launch(store, "unfinished", 4, status=Status.INCOMPLETE, ok=1)
-    launch(store, "elsewhere", 5, accepted=True, experiment="other")
-    candidate = launch(store, "candidate", 6)
-    launch(store, "later", 7, accepted=True)
-    assert (store.runs.default_baseline(candidate), store.runs.default_baseline(first)) == (good, None)
-    assert store.runs.latest_earlier(candidate) == unfinished
-    store.runs.pin(first)
-    assert store.runs.default_baseline(candidate) == first
+        store.runs.find_baseline("pinned", first, [])

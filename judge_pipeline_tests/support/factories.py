@@ -3,10 +3,13 @@
 import zlib
 from dataclasses import replace
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 
+from judge_pipeline.analysis.gate.decide import comparison_check
+from judge_pipeline.analysis.gate.verdict import Verdict
 from judge_pipeline.analysis.summary.summary import summarise
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.questions import Usage
@@ -104,3 +107,9 @@ def revised(judged, scores, name="v2", **columns):
     kept = {column: judged.rows[column] for column in ("id", "category", "model", "task_hash", "answered_by")}
     outputs = fresh.rows["output_hash"].where(fresh.rows.index < len(scores), judged.rows["output_hash"])
     return replace(fresh, rows=fresh.rows.assign(**kept | {"output_hash": outputs} | columns))
+
+
+def gate(comparison, options):
+    """What `--fail-on-regression` makes of a comparison."""
+    verdict = Verdict(checks=(comparison_check(comparison, options),))
+    return SimpleNamespace(passed=verdict.passed, exit_code=verdict.exit_code(True), reason=verdict.reasons[0])

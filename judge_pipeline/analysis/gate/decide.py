@@ -40,7 +40,7 @@ def decide(
         result = Result.UNKNOWN if baseline.expected else Result.SKIPPED
         return Verdict(checks=(_relative(result, "no baseline", baseline.reason), *others), options=options.policy)
     comparison = compare(baseline.judged, judged, options)
-    check, notes = _compared(comparison, baseline.judged.run, options), []
+    check, notes = comparison_check(comparison, options), []
     if not check.objects and comparison.comparable and (comparison.change or 0) < 0 and not comparison.pending:
         slide = find_slide([*baseline.earlier(), baseline.judged], judged, options)
         if slide and baseline.moves:
@@ -57,7 +57,7 @@ def decide(
     )
 
 
-def _compared(comparison: Comparison, baseline: Run, options: GateOptions) -> Check:
+def comparison_check(comparison: Comparison, options: GateOptions) -> Check:
     """Comparability comes first: a drop under another judge is no evidence about the outputs."""
     if comparison.comparable or options.allow_incomparable:
         result = RESULTS.get(comparison.verdict, Result.PASSED)
@@ -66,7 +66,7 @@ def _compared(comparison: Comparison, baseline: Run, options: GateOptions) -> Ch
     if comparison.mismatched and len(comparison.differences) == 1 and not comparison.models_alternate:
         fix = (
             "Judge the baseline afresh, as --no-reuse would, and gate again by its name, its pin or its new id: "
-            f"`llm-judge experiments rejudge {baseline.id}`"
+            f"`llm-judge experiments rejudge {comparison.baseline_id}`"
         )
     reason = f"The runs are not directly comparable, since they differ in {'; '.join(comparison.differences)}. {fix}"
     return _relative(Result.UNKNOWN, "not directly comparable", reason)

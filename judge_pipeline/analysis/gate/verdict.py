@@ -84,6 +84,12 @@ class Verdict(Record):
         objections = self.objections(fail_on_regression)
         return EXIT_CODES[objections[0].result] if objections else ExitCode.OK
 
+    def by_coverage(self) -> "Verdict":
+        """For a comparison of stored runs, where `min_coverage` alone says how many rows may lack a score."""
+        lenient = {"result": Result.SKIPPED}
+        checks = [c.model_copy(update=lenient) if c.kind == "complete" and c.objects else c for c in self.checks]
+        return self.model_copy(update={"checks": tuple(checks)})
+
     def waived(self) -> "Verdict":
         """As it reads once a person has accepted the run."""
         checks = [
