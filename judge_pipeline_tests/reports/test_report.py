@@ -77,7 +77,7 @@ def test_without_a_baseline_the_lowest_rows_are_explained(store):
         ([0.5] * 6, {}, {}, "No significant change", Tone.GOOD),
         ([0.9] * 6, {}, {}, "Improvement", Tone.GOOD),
         ([0.9] * 5 + [None], {}, {}, "Insufficient data", Tone.WARNING),
-        ([0.9] * 6 + [None], {"status": Status.INCOMPLETE}, {}, "Improvement", Tone.WARNING),
+        ([0.9] * 6 + [None], {"status": Status.INCOMPLETE}, {}, "Incomplete", Tone.WARNING),
         ([0.9] * 6, {"judge": {"model": "kind"}}, {}, "Not directly comparable", Tone.WARNING),
         ([0.9] * 6, {"judge": {"model": "kind"}}, {"allow_incomparable": True}, "Improvement", Tone.WARNING),
     ],
