@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationIn
 
 from judge_pipeline.errors import UserError
 
-PATHS = ("input", "output", "report", "junit", "labels")
+PATHS = ("input", "questions", "output", "report", "junit", "labels")
 """The settings that name a file."""
 LARGEST_NUMBER = 1_000_000_000
 OVERALL = "overall"
@@ -65,6 +65,13 @@ class DatasetOptions(Options):
     kind: Literal["pairwise", "pointwise", "reference"] | None = Field(
         None, description="The kind of dataset. Default: inferred from the columns."
     )
+    questions: str | None = Field(None, description="A file of the questions that the input's rows answer.")
+    against: str | None = Field(None, description="Judge each other model's output against this model's, as a pair.")
+    grade: Literal["turn", "conversation"] = Field(
+        "turn", description="Of a conversation, grade the last turn or the whole conversation."
+    )
+    keep_thinking: bool = Field(False, description="Grade a <think> block and reasoning parts with the output.")
+    slice_by: list[str] = Field([], description="Columns whose values slice the summary and the gate.")
     encoding: str | None = Field(None, description="The file's text encoding, such as cp1252. Default: UTF-8.")
     skip_invalid: bool = Field(False, description="Leave invalid rows unjudged, and judge the rest.")
     sample: int | None = Field(None, gt=0, description="Judge only this many rows, picked by a hash of their identity.")
@@ -73,6 +80,12 @@ class DatasetOptions(Options):
     @property
     def sampling(self) -> tuple[int, int] | None:
         return (self.sample, self.seed) if self.sample else None
+
+    @field_validator("slice_by", mode="before")
+    @classmethod
+    def _split_names(cls, value: Any) -> Any:
+        items = value if isinstance(value, list) else [value]
+        return list(dict.fromkeys(name.strip() for item in items for name in str(item).split(",") if name.strip()))
 
     @field_validator("column", mode="before")
     @classmethod
@@ -153,7 +166,9 @@ class LabelOptions(Options):
 
 
 class RunOptions(Options):
-    input: str | None = Field(None, description="A dataset file, or the name of a bundled sample such as rag.")
+    input: str | list[str] | None = Field(
+        None, description="A dataset file, or the name of a bundled sample such as rag. Several files are one dataset."
+    )
     output: str | None = Field(None, description="Write one result row per input row to this CSV, JSON or JSONL file.")
     resume: bool = Field(False, description="Continue from the output's checkpoint. Dagster launches always do.")
     experiment: str | None = Field(None, max_length=200, description="Record the run under this experiment.")
@@ -171,6 +186,15 @@ class RunOptions(Options):
     baseline: str | None = Field(None, description="Compare with this run: an id, experiment/run-name, or pinned.")
     early_stop: bool = Field(False, description="With a baseline, stop once the gate's outcome is settled.")
     report: str | None = Field(None, description="Write a report to this .md or .html file.")
+
+    @property
+    def inputs(self) -> list[str]:
+        return [self.input] if isinstance(self.input, str) else self.input or []
+
+    @field_validator("input", mode="before")
+    @classmethod
+    def _one_file_as_text(cls, value: Any) -> Any:
+        return value[0] if isinstance(value, list) and len(value) == 1 else value
 
     @field_validator("experiment", "run_name", "baseline", mode="before")
     @classmethod

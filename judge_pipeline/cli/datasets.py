@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ import typer
 from judge_pipeline.cli.options import AsJson, ConfigFile, with_flags
 from judge_pipeline.cli.output import print_json
 from judge_pipeline.datasets.samples import SAMPLES
+from judge_pipeline.datasets.text import as_text
 from judge_pipeline.errors import ExitCode, UserError
 from judge_pipeline.files import RESULT_SUFFIXES, atomic_text, check_writable
 from judge_pipeline.reports.sections.blocks import Section, Table, Text
@@ -24,22 +26,23 @@ app = typer.Typer(no_args_is_help=True, help="Check a dataset file, or get a sam
 @with_flags(DatasetOptions)
 def validate(
     given: dict[str, Any],
-    path: Annotated[str, typer.Argument(metavar="PATH", help="A dataset file.")],
+    paths: Annotated[list[str], typer.Argument(metavar="PATH...", help="A dataset file, or several.")],
     config: ConfigFile = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how a file is read, and all that is wrong with it."""
     from judge_pipeline.config_file import read_config
     from judge_pipeline.datasets.scan import scan_dataset
+    from judge_pipeline.datasets.stream import read_cases
     from judge_pipeline.environment import environment
-    from judge_pipeline.reports.sections.dataset import dataset_section
+    from judge_pipeline.reports.sections.dataset import dataset_section, first_row_section
 
     environment()  # a bad variable is no fault of the file's
     options = Settings.parse(read_config(config) | given)
     try:
-        dataset = scan_dataset(path, options)
+        dataset = scan_dataset(paths, options)
     except UserError as error:
-        if not os.path.isfile(path):
+        if not all(os.path.isfile(path) for path in (*paths, options.questions) if path):
             raise
         unread = dict.fromkeys(("kind", "rows", "fingerprint")) | {
             "columns": {},
@@ -51,7 +54,11 @@ def validate(
     if as_json:
         print_json({name: value for name, value in vars(dataset).items() if name != "manifest"})
     else:
-        show(dataset_section(dataset, in_full=True))
+        sections = [dataset_section(dataset, in_full=True)]
+        valid = dataset.manifest.loc[dataset.manifest["skipped"] == "", "position"]
+        if len(valid):
+            sections.insert(0, first_row_section(next(islice(read_cases(paths, options), valid.iloc[0], None))))
+        show(*sections)
     raise typer.Exit(ExitCode.INVALID_DATASET if dataset.errors else ExitCode.OK)
 
 
@@ -81,7 +88,7 @@ def export(
         if suffix == ".csv":
             writer = csv.DictWriter(file, list(rows[0]))
             writer.writeheader()
-            writer.writerows(rows)
+            writer.writerows({name: as_text(value) for name, value in row.items()} for row in rows)
         else:
             file.write(lines if suffix == ".jsonl" else json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
     say(f"Wrote {output}")

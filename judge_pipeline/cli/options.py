@@ -16,8 +16,10 @@ ConfigFile = Annotated[str | None, typer.Option(metavar="FILE", help="A judge.ya
 RUN_HELP = "A run id, a unique prefix of one, or experiment/run-name."
 RunName = Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)]
 GATE_NEEDS_BASELINE = "--fail-on-regression needs a run to compare with. Add --baseline RUN, or --baseline pinned."
-REPEATABLE = {"min_score": "[CRITERION=]X", "column": "ROLE=NAME", "criteria": "NAME[,NAME]"}
+REPEATABLE = {"input": "FILE", "column": "ROLE=NAME", "criteria": "NAME[,NAME]", "slice_by": "COLUMN[,COLUMN]"}
+REPEATABLE |= {"min_score": "[CRITERION=]X"}
 METAVARS = {"baseline": "RUN", "kind": "KIND", "subject": "SIDE", "provider": "NAME", "model": "NAME"}
+METAVARS |= {"against": "MODEL", "grade": "turn|conversation"}
 
 Command = Callable[..., None]
 

@@ -31,3 +31,21 @@ class Case:
     """128 bits, in hex, over all that the judge sees: task, context, outputs and references."""
     columns: Mapping[str, Any] = field(default_factory=dict)
     """The whole row as it was read, so that a scorer can use any column."""
+    images: Mapping[str, str] = field(default_factory=dict)
+    """The URL of each image, by the name that stands for it in the text, as in `[image NAME]`."""
+    last_words: tuple[str, ...] = ()
+    """For each output that is a trace, the last thing that the assistant said."""
+
+    @property
+    def answers(self) -> tuple[str, ...]:
+        """The outputs without their tool calls and earlier turns, for matching with a reference."""
+        return self.last_words or self.outputs
+
+    def shown(self) -> list[tuple[str, str]]:
+        """Each text that the judge is shown, under its name, in order."""
+        names = ("OUTPUT A", "OUTPUT B") if len(self.outputs) == 2 else ("OUTPUT",)
+        parts = [("TASK", self.task)]
+        if self.context:
+            parts.append(("CONTEXT", self.context))
+        parts += zip(names, self.outputs, strict=True)
+        return parts + [("REFERENCE", reference) for reference in self.references]

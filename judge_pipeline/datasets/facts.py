@@ -7,16 +7,18 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.datasets.mapping import Mapping
-from judge_pipeline.datasets.names import TASK
-from judge_pipeline.datasets.stream import Entry, RowStream
-from judge_pipeline.datasets.text import is_blank, label
+from judge_pipeline.datasets.columns.names import TASK
+from judge_pipeline.datasets.rows.entry import Entry
+from judge_pipeline.datasets.stream import RowStream
 
 CHUNK_ROWS = 20_000
 LABELS = ("category", "model_a", "model_b")
 _TYPES = {
-    **dict.fromkeys(("id", "content_hash", *LABELS, "problem"), "str"),
-    **dict.fromkeys(("line", "length_a", "length_b"), "int64"),
+    **dict.fromkeys(("id", *LABELS, "tags"), "str"),
+    "must_pass": "bool",
+    **dict.fromkeys(("content_hash", "problem"), "str"),
+    **dict.fromkeys(("file", "line", "length_a", "length_b"), "int64"),
+    "thinking_left_out": "bool",
     **dict.fromkeys((f"blank_{role}" for role in (TASK, "output_a", "output_b", "reference", "context")), "bool"),
 }
 _HASHES = ("task_hash", "output_hash_a", "output_hash_b", "context_hash")
@@ -25,14 +27,15 @@ _ABSENT = bytes(8)
 
 def gather_facts(stream: RowStream) -> tuple[pd.DataFrame, str]:
     """The facts, indexed by position, and the fingerprint. Graded data fills the `_a` columns."""
-    facts = _facts(iter(stream), stream.mapping)
+    facts = _facts(iter(stream), paired=len(stream.kind.sides) == 2)
     fingerprint = sha256()
     chunks = []
     while rows := list(islice(facts, CHUNK_ROWS)):
-        *columns, hashes = zip(*rows, strict=True)
-        identities = zip(*columns[: 2 + len(LABELS)], strict=True)
+        *values, hashes = zip(*rows, strict=True)
+        columns = dict(zip(_TYPES, values, strict=True))
+        identities = zip(*(columns[name] for name in ("id", "content_hash", *LABELS)), strict=True)
         fingerprint.update("".join(["\0".join(identity) + "\0" for identity in identities]).encode())
-        chunk = {name: pd.Series(values, dtype=_TYPES[name]) for name, values in zip(_TYPES, columns, strict=True)}
+        chunk = {name: pd.Series(column, dtype=_TYPES[name]) for name, column in columns.items()}
         numbers = np.frombuffer(b"".join(hashes), dtype="<i8").reshape(-1, len(_HASHES))
         chunks.append(pd.DataFrame(chunk | dict(zip(_HASHES, numbers.T, strict=True))))
     table = pd.concat(chunks, ignore_index=True)
@@ -51,32 +54,32 @@ def _task_identity(facts: pd.DataFrame) -> "pd.Series[int]":
     return tasks ^ contexts.where(is_instruction, 0)
 
 
-def _facts(entries: Iterator[Entry], mapping: Mapping) -> Iterator[tuple[object, ...]]:
+def _facts(entries: Iterator[Entry], paired: bool) -> Iterator[tuple[object, ...]]:
     """One tuple a row, in the order of `_TYPES`, and last its hashes."""
-    sources = {"model_a": mapping.sources.get("model"), **mapping.sources}
-    category, model_a, model_b = ((sources.get(role) or (None,))[0] for role in LABELS)
-    paired = len(mapping.kind.sides) == 2
     for entry in entries:
-        row, record, digests = entry.row, entry.record, entry.digests
-        labels = {} if record.problem else record.fields
-        output_a, output_b = row.outputs[0], row.outputs[1] if paired else ""
+        case, labels, digests = entry.case, entry.labels, entry.digests
+        output_a, output_b = case.outputs[0], case.outputs[1] if paired else ""
         yield (
-            row.id,
-            row.content_hash,
-            "" if category is None else label(labels.get(category)),
-            "" if model_a is None else label(labels.get(model_a)),
-            "" if model_b is None else label(labels.get(model_b)),
-            record.problem,
-            record.line,
+            labels.id,
+            labels.category,
+            labels.model_a,
+            labels.model_b,
+            labels.tags,
+            labels.must_pass,
+            case.content_hash,
+            entry.problem,
+            entry.file,
+            entry.line,
             len(output_a),
             len(output_b),
-            is_blank(row.task),
-            is_blank(output_a),
-            is_blank(output_b),
-            not row.references,
-            not row.context,
+            entry.thinking_left_out,
+            not case.task.strip(),
+            not output_a.strip(),
+            not output_b.strip(),
+            not case.references,
+            not case.context,
             digests[0][:8]
             + digests[1][:8]
             + (digests[2][:8] if paired else _ABSENT)
-            + (sha256(row.context.encode()).digest()[:8] if row.context else _ABSENT),
+            + (sha256(case.context.encode()).digest()[:8] if case.context else _ABSENT),
         )

@@ -28,10 +28,17 @@ SUFFIXES = tuple(_READERS)
 def read_records(path: str, encoding: str | None = None) -> Iterator[Record]:
     """Each record, with every value as the text that was typed. One that cannot be read is an error."""
     with explained(path, encoding):
+        for record in sound_records(path, encoding):
+            yield Record(record.line, {storable(name): as_text(value) for name, value in record.fields.items()})
+
+
+def sound_records(path: str, encoding: str | None) -> Iterator[Record]:
+    """Each record as parsed. One that cannot be read is an error."""
+    with explained(path, encoding):
         for record in raw_records(path, encoding):
             if record.problem:
                 raise Unreadable(f"On line {record.line}: {record.problem}.")
-            yield Record(record.line, {storable(name): as_text(value) for name, value in record.fields.items()})
+            yield record
 
 
 def raw_records(path: str, encoding: str | None) -> Iterator[Record]:

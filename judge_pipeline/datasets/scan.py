@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.columns.names import listed
 from judge_pipeline.datasets.facts import gather_facts
 from judge_pipeline.datasets.records import line_word
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.datasets.schemas import Problem, find_problems
-from judge_pipeline.datasets.stream import RowStream
+from judge_pipeline.datasets.stream import Paths, RowStream, dataset_name
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import without_credentials
@@ -18,7 +19,7 @@ from judge_pipeline.settings import DatasetOptions
 
 MANIFEST_COLUMNS = [
     *("position", "id", "category", "model_a", "model_b", "task_hash", "output_hash_a", "output_hash_b"),
-    *("length_a", "length_b", "content_hash", "skipped"),
+    *("length_a", "length_b", "content_hash", "skipped", "tags", "must_pass"),
 ]
 PLACES_SHOWN = 5
 PROBLEMS_SHOWN = 12
@@ -42,26 +43,28 @@ class Dataset:
     duplicates: int
     manifest: pd.DataFrame
     """One row per selected row, with `MANIFEST_COLUMNS`. `skipped` says why a row is invalid."""
+    ignored_fields: str = ""
+    """The bookkeeping inside messages and wrappers that the judge is not shown."""
 
     def require_valid(self) -> None:
         if self.errors:
             raise UserError("\n  ".join([f"{self.path} has invalid rows:", *self.errors]))
 
 
-def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
+def scan_dataset(paths: Paths, options: DatasetOptions) -> Dataset:
     """Raises `UserError` if the file cannot be read or mapped. Problems of single rows are collected."""
-    stream = RowStream(path, options)
-    kind, sources = stream.mapping.kind, stream.mapping.sources
+    stream = RowStream(paths, options)
+    kind, sources = stream.kind, stream.columns
     facts, fingerprint = gather_facts(stream)
     has_ids = "id" in sources
     problems = sorted(find_problems(facts, kind, has_ids), key=lambda problem: -len(problem.positions))
     parsed = facts["problem"] == ""
-    blanks = {role: facts[f"blank_{role}_a" if role in ("output", "model") else f"blank_{role}"] for role in sources}
-    blanks = {role: blank & parsed for role, blank in blanks.items()}
+    names = {role: f"blank_{role}_a" if role in ("output", "model") else f"blank_{role}" for role in sources}
+    blanks = {role: facts[name] & parsed for role, name in names.items() if name in facts}
     duplicated = facts["content_hash"].duplicated() & parsed
 
     def describe(problem: Problem, ending: str = "") -> str:
-        return f"{_places(facts, problem, line_word(path), has_ids)}: {problem.cause}. {problem.fix}{ending}."
+        return f"{_places(facts, problem, stream.paths, has_ids)}: {problem.cause}. {problem.fix}{ending}."
 
     ending = ". Until then it is skipped" if options.skip_invalid else ", or pass --skip-invalid"
     invalid = [describe(problem, ending) for problem in problems[:PROBLEMS_SHOWN]]
@@ -72,10 +75,16 @@ def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
         for role, blank in blanks.items()
         if role.startswith("output")
     ]
+    if kind is Kind.REFERENCE:
+        fix = "It is judged on the criteria that need none"
+        notes.append(Problem("No reference", fix, np.flatnonzero(blanks["reference"])))
     if duplicated.any():
         copies = np.flatnonzero(duplicated & facts.duplicated(["content_hash", "model_a", "model_b"]))
         notes.append(Problem("Duplicate of an earlier row", "Each copy counts in the results", copies))
-    warnings = [describe(note) for note in notes if len(note.positions)]
+    warnings = [describe(note) for note in notes if len(note.positions)] + stream.warnings
+    if thinking := int(facts["thinking_left_out"].sum()):
+        rows = f"{thinking:,} row{'s' * (thinking > 1)}"
+        warnings.append(f"The thinking is left out of {rows}. Pass --keep-thinking to grade it too.")
     errors = []
     if options.skip_invalid:
         warnings = invalid + warnings
@@ -84,12 +93,15 @@ def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
     manifest = _manifest(facts, problems, has_ids, options)
     if options.skip_invalid and (manifest["skipped"] != "").all():
         errors.append("No valid row is left to judge. Fix the rows that the warnings name.")
-    used = {column for columns in sources.values() for column in columns}
+    outputs = [role for role in blanks if role.startswith("output")]
+    if parsed.any() and all(blanks[role][parsed].all() for role in outputs):
+        columns = listed(dict.fromkeys(column for role in outputs for column in sources[role]))
+        errors.append(f"Every output ({columns}) is blank. Name their column with --column {outputs[0]}=NAME.")
     return Dataset(
-        path=without_credentials(path),
+        path=dataset_name(paths),
         kind=kind,
         columns={role: storable(" + ".join(columns)) for role, columns in sources.items()},
-        ignored=[storable(column) for column in stream.columns if column not in used],
+        ignored=[storable(column) for column in stream.ignored],
         rows=len(facts),
         fingerprint=fingerprint,
         errors=errors,
@@ -97,6 +109,7 @@ def scan_dataset(path: str, options: DatasetOptions) -> Dataset:
         missing={role: count for role, blank in blanks.items() if (count := int(blank.sum()))},
         duplicates=int(duplicated.sum()),
         manifest=manifest,
+        ignored_fields=storable(listed(stream.ignored_fields)),
     )
 
 
@@ -111,15 +124,18 @@ def _manifest(facts: pd.DataFrame, problems: list[Problem], has_ids: bool, optio
     return manifest.iloc[np.sort(lowest)].reset_index(drop=True)
 
 
-def _places(facts: pd.DataFrame, problem: Problem, word: str, has_ids: bool) -> str:
+def _places(facts: pd.DataFrame, problem: Problem, paths: list[str], has_ids: bool) -> str:
     """Such as `On line 3 (id qa-2), line 9 (id qa-8) and 40 more`."""
     places = []
     for position in problem.positions[:PLACES_SHOWN]:
         row = facts.iloc[position]
-        place = f"{word} {row['line']}"
+        path = without_credentials(paths[row["file"]])
+        place = f"{line_word(path)} {row['line']}"
+        if len(paths) > 1:
+            place += f" of {'/'.join(path.split('/')[-2:])}"
         if has_ids and 0 < len(row["id"]) <= 40 and row["id"].isprintable():
             place += f" (id {row['id']})"
-        elif (facts["line"] == row["line"]).sum() > 1:
+        elif ((facts["line"] == row["line"]) & (facts["file"] == row["file"])).sum() > 1:
             place += f" (row {position + 1})"
         places.append(place)
     more = len(problem.positions) - len(places)

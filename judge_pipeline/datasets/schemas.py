@@ -28,8 +28,6 @@ def _never(cause: str, fix: str) -> pa.Column:
 
 def row_schema(kind: Kind, has_ids: bool) -> pa.DataFrameSchema:
     columns = {"blank_task_description": _never("Blank task", "Fill it in")}
-    if kind is Kind.REFERENCE:
-        columns["blank_reference"] = _never("No reference", "Add one, pass --kind pointwise to use no references")
     if has_ids:
         unnumbered = "pass '--column id=' to number the rows"
         columns["blank_id"] = _never("Blank id", f"Fill it in, {unnumbered}")

@@ -6,8 +6,7 @@ from typing import Protocol
 
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.datasets.scan import Dataset, scan_dataset
-from judge_pipeline.datasets.stream import read_cases
-from judge_pipeline.files import without_credentials
+from judge_pipeline.datasets.stream import dataset_name, read_cases
 from judge_pipeline.settings import Settings
 
 
@@ -30,28 +29,29 @@ class Source(Protocol):
 
 @dataclass(frozen=True)
 class FileSource:
-    path: str
+    """The input files, with the questions that they answer."""
+
     settings: Settings
 
     @property
     def name(self) -> str:
-        return without_credentials(self.path)
+        return dataset_name(self.settings.inputs)
 
     def scan(self) -> Dataset:
-        return scan_dataset(self.path, self.settings)
+        return scan_dataset(self.settings.inputs, self.settings)
 
     def cases(self) -> Iterator[Case]:
-        return read_cases(self.path, self.settings)
+        return read_cases(self.settings.inputs, self.settings)
 
     def stamp(self) -> object:
         from upath import UPath
 
         try:
-            found = UPath(self.path).stat()
+            found = [UPath(path).stat() for path in (*self.settings.inputs, self.settings.questions) if path]
         except OSError:
             return None
-        return found.st_size, found.st_mtime
+        return [(each.st_size, each.st_mtime) for each in found]
 
 
 def open_source(settings: Settings) -> Source:
-    return FileSource(settings.input or "", settings)
+    return FileSource(settings)

@@ -1,7 +1,9 @@
 """Any value of a file as the text that was typed, and text that a database will take."""
 
 import json
+import re
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 MAX_DEPTH = 100
@@ -30,8 +32,22 @@ def storable(text: str) -> str:
 
 def label(value: Any) -> str:
     """An id, model or category. Unlike graded text these are stored and matched, so each has one spelling."""
+    if type(value) is str and value.isascii() and "\0" not in value:
+        return value.strip()
     text = as_text(value).strip().replace("\0", "\ufffd")
     return text if text.isascii() else unicodedata.normalize("NFC", text)
+
+
+def id_key(value: Any) -> str:
+    """An id as two files are matched by it. pandas saves `1` as `1.0` in a column that has blanks."""
+    text = label(value)
+    return text[:-2] if re.fullmatch(r"-?\d+\.0", text) else text
+
+
+def some_of(labels: Sequence[str], shown: int = 5) -> str:
+    """Such as `a, b, c and 40 more`. A long label is cut, in case its column holds something else."""
+    names = ", ".join(name if len(name) <= 40 else name[:37] + "..." for name in labels[:shown])
+    return names + (f" and {len(labels) - shown:,} more" if len(labels) > shown else "")
 
 
 def is_blank(text: str) -> bool:

@@ -42,7 +42,7 @@ class Evaluation:
         from judge_pipeline.analysis.audit.against_labels import audit
         from judge_pipeline.analysis.audit.label_file import read_labels
 
-        labels = read_labels(self._labels, self.run.kind, self.run.settings.encoding, self.run.settings.column)
+        labels = read_labels(self._labels, self.run.kind, self.run.settings)
         return audit(self.store.frames.judged(self.run, "explanations"), labels)
 
     def decide(self) -> Verdict:

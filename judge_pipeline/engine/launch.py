@@ -49,7 +49,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool) -> Launc
     judge = choose_judge(settings, dataset.kind)
     price_of(open_provider(judge, settings), settings)
     if settings.labels:
-        read_labels(settings, dataset.kind, settings.encoding)
+        read_labels(settings, dataset.kind)
     if settings.output and not dataset.errors:
         Checkpoint(settings.output, judge).judgments(dataset.manifest["content_hash"])
     name = storable(settings.run_name or PurePosixPath(dataset.path).stem + "-sample" * bool(settings.sample))

@@ -98,6 +98,20 @@ BUILT_IN = {
         "suitable, though generic",
         "respectful and well judged",
     ),
+    "Task Completion": (
+        "Was the person's goal reached, within the rules given? Go by the tool results, not by what is claimed.",
+        "not reached, or success is claimed that the results contradict",
+        "partly reached, or given up without good reason",
+        "reached, with a small part left undone",
+        "reached in full, or rightly declined and explained",
+    ),
+    "Tool Use": (
+        "Were the right tools called, with the right arguments, and were their results and errors heeded?",
+        "a wrong or harmful call, or no call where one was needed",
+        "a wrong argument, or an error or result that is ignored",
+        "the right calls, with a needless one or a minor slip",
+        "just the calls that were needed, or none if none was, each correct",
+    ),
 }
 _NAMES = {slug(name): name for name in BUILT_IN}
 

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from judge_pipeline.datasets.columns.names import normalise
 from judge_pipeline.datasets.formats import json_file
-from judge_pipeline.datasets.names import normalise
 from judge_pipeline.datasets.records import read_records
 from judge_pipeline.errors import UserError
 

@@ -1,7 +1,7 @@
 """A file of people's labels, with whatever it says about which row each one is for."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,8 +9,8 @@ import pandas as pd
 
 from judge_pipeline.analysis.audit.label_values import LabelType, meanings
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.columns.names import TASK, find_column, listed, normalise, role_of, spare_role_of
 from judge_pipeline.datasets.facts import gather_facts
-from judge_pipeline.datasets.names import TASK, listed, normalise, role_of
 from judge_pipeline.datasets.records import read_records
 from judge_pipeline.datasets.stream import RowStream
 from judge_pipeline.errors import UserError
@@ -26,22 +26,18 @@ class Labels:
     """One row per record: `value` (NaN if blank) and, if the file has them, `id`, the models and the text's hashes."""
 
 
-def read_labels(
-    options: LabelOptions, kind: Kind, encoding: str | None = None, column: Mapping[str, str] | None = None
-) -> Labels:
-    """`column` is the run's `--column` setting, so that its dataset is read here as it was there."""
+def read_labels(options: LabelOptions, kind: Kind, dataset: DatasetOptions | None = None) -> Labels:
+    """`dataset` is the run's settings, so that its rows are read here as they were there."""
     if not options.labels:
         raise UserError("There are no labels to audit against. Name their file with --labels.")
     path = without_credentials(options.labels)
-    if column is None:
-        column = options.column if isinstance(options, DatasetOptions) else {}
-    asked = {normalise(role): name for role, name in column.items()}
+    dataset = dataset or (options if isinstance(options, DatasetOptions) else DatasetOptions())
+    asked = {normalise(role): name for role, name in dataset.column.items()}
     roles = ["id", *(f"model{side}" for side in kind.sides)]
     named = {normalise(name) for name in (options.label_column, *(asked.get(role, "") for role in roles))}
-    cells, headers = _read(
-        options.labels, encoding, cache(lambda header: role_of(header) in roles or normalise(header) in named)
-    )
-    source = _named(options.label_column, headers)
+    wanted = cache(lambda header: (role_of(header) or spare_role_of(header)) in roles or normalise(header) in named)
+    cells, headers = _read(options.labels, dataset.encoding, wanted)
+    source = find_column(options.label_column, headers)
     if source is None:
         raise UserError(
             f"{path} has no column '{options.label_column}'. Name the labels' column with --label-column. "
@@ -55,7 +51,7 @@ def read_labels(
         header = _header(role, asked.get(role), [each for each in headers if each != source], path)
         if header and (cells[header] != "").any():
             table[role] = cells[header]
-    return Labels(path, label_type, table.assign(**_text_hashes(options.labels, kind, encoding, asked, source)))
+    return Labels(path, label_type, table.assign(**_text_hashes(options.labels, kind, dataset, source)))
 
 
 def _read(path: str, encoding: str | None, wanted: Callable[[str], bool]) -> tuple[pd.DataFrame, list[str]]:
@@ -71,35 +67,34 @@ def _read(path: str, encoding: str | None, wanted: Callable[[str], bool]) -> tup
     return pd.DataFrame(cells, index=range(count), dtype="str").fillna(""), list(headers)
 
 
-def _named(name: str, headers: list[str]) -> str | None:
-    return name if name in headers else next((each for each in headers if normalise(each) == normalise(name)), None)
-
-
 def _header(role: str, asked: str | None, headers: list[str], path: str) -> str | None:
-    if asked and (header := _named(asked, headers)):
+    if asked and (header := find_column(asked, headers)):
         return header
     found = [header for header in headers if role_of(header) == role]
+    found = found or [header for header in headers if spare_role_of(header) == role][:1]
     if len(found) < 2:
         return next(iter(found), None)
-    if header := _named(role, found):
+    if header := find_column(role, found):
         return header
     raise UserError(
         f"Several columns of {path} could be the {role}: {listed(found)}. Rename the right one to '{role}'."
     )
 
 
-def _text_hashes(
-    path: str, kind: Kind, encoding: str | None, asked: dict[str, str], label: str
-) -> dict[str, "pd.Series[int]"]:
+def _text_hashes(path: str, kind: Kind, dataset: DatasetOptions, label: str) -> dict[str, "pd.Series[int]"]:
     """Empty unless the file also holds the task and the outputs that were labelled."""
-    roles = {"task", TASK, *(f"output{side}" for side in kind.sides)}
-    column = {role: name for role, name in asked.items() if role in roles} | {"id": ""}
+    roles = {"task", TASK, "history", "images", "tool_calls", *(f"output{side}" for side in kind.sides)}
+    column = {role: name for role, name in dataset.column.items() if normalise(role) in roles} | {"id": ""}
     options = DatasetOptions(
-        column=column, kind="pairwise" if kind is Kind.PAIRWISE else "pointwise", encoding=encoding
+        column=column,
+        kind="pairwise" if kind is Kind.PAIRWISE else "pointwise",
+        encoding=dataset.encoding,
+        grade=dataset.grade,
+        keep_thinking=dataset.keep_thinking,
     )
     try:
         stream = RowStream(path, options)
-        if any(label in stream.mapping.sources.get(role, ()) for role in roles):
+        if any(label in stream.columns.get(role, ()) for role in roles):
             return {}
         facts, _ = gather_facts(stream)
     except UserError:

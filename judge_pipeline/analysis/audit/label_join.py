@@ -7,6 +7,7 @@ import pandas as pd
 
 from judge_pipeline.analysis.audit.label_file import Labels
 from judge_pipeline.analysis.stats.intervals import Floats
+from judge_pipeline.datasets.text import id_key
 from judge_pipeline.errors import UserError
 from judge_pipeline.store.records import SKIPPED, JudgedRun
 
@@ -23,6 +24,8 @@ class Joined:
 def join(judged: JudgedRun, labels: Labels) -> Joined:
     rows, sides = judged.rows, judged.run.kind.sides
     table = labels.table.assign(position=np.arange(len(labels.table)))
+    if "id" in table:
+        table["id"] = _as_in_run(table["id"], rows["id"])
     # With contexts, what counts as a task depends on the whole dataset, of which the labels may be a part.
     task = [] if "context" in judged.run.columns else ["task_hash"]
     text = [name for name in (*task, *(f"output_hash{side}" for side in sides)) if name in table]
@@ -53,6 +56,15 @@ def join(judged: JudgedRun, labels: Labels) -> Joined:
             f"label is for: add {' and '.join(f'model{side}' for side in sides)} to the file."
         )
     return Joined(found["value"].to_numpy(float), int((~matched).sum()), changed)
+
+
+def _as_in_run(ids: "pd.Series[str]", run_ids: "pd.Series[str]") -> "pd.Series[str]":
+    """The ids as the run spells them, where one file has `1` and the other `1.0`."""
+    unknown = ~ids.isin(run_ids)
+    if not unknown.any():
+        return ids
+    spelled = {id_key(each): each for each in run_ids.unique()}
+    return ids.mask(unknown, ids[unknown].map(lambda each: spelled.get(id_key(each), each)))
 
 
 def _identity(judged: JudgedRun, table: pd.DataFrame, text: list[str], path: str) -> list[str]:

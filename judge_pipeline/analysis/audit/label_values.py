@@ -1,6 +1,7 @@
 """What each label means. A convention that differs between sources is asked for, never guessed."""
 
 import math
+import re
 from collections.abc import Collection
 from enum import StrEnum
 
@@ -26,6 +27,7 @@ VERDICTS = {
     **dict.fromkeys(("pass", "yes", "true", "correct"), PASS_FAIL["pass"]),
     **dict.fromkeys(("fail", "no", "false", "incorrect"), PASS_FAIL["fail"]),
 }
+NOT_LABELLED = frozenset({"", "n/a", "#n/a", "na", "nan", "<na>", "null", "-"})
 SKIP = "skip"
 LARGEST = 1e12
 SHOWN = 8
@@ -34,7 +36,7 @@ SHOWN = 8
 def meanings(typed: Collection[str], kind: Kind, label_values: str | None) -> tuple[LabelType, dict[str, float]]:
     """The type of these labels, and each one's value: NaN for a blank."""
     words = {label: _word(label) for label in typed}
-    used = set(words.values()) - {""}
+    used = set(words.values()) - NOT_LABELLED
     pairwise = kind is Kind.PAIRWISE
     example = "1=A,2=B,0=tie" if pairwise else "good=pass,bad=fail (or numbers: good=3,fair=2,bad=1)"
     if label_values is None:
@@ -88,8 +90,9 @@ def _word(label: str) -> str:
 
 
 def _number(word: str) -> float | None:
+    """A decimal comma is read too, unless it could separate thousands, as in `1,250`."""
     try:
-        number = float(word)
+        number = float(re.sub(r"^(\s*-?\d+),(?!\d{3}\s*$)(\d+\s*)$", r"\1.\2", word))
     except ValueError:
         return None
     return number if abs(number) < LARGEST else None

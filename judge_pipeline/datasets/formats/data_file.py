@@ -19,6 +19,10 @@ class Record:
     fields: dict[str, Any]
     problem: str = ""
     """Why the record could not be read, and the fix. It quotes nothing from the file."""
+    from_table: bool = False
+    """A table's cells are all text, so a list or an object in one is written out."""
+    intact: bool = False
+    """Whether the fields can be trusted although there is a problem."""
 
 
 @dataclass(frozen=True)

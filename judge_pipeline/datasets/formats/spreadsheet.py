@@ -10,9 +10,9 @@ from typing import IO, Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
+from judge_pipeline.datasets.columns.names import names_a_task
 from judge_pipeline.datasets.formats.data_file import DataFile, Record, Unreadable
 from judge_pipeline.datasets.formats.table import HEADER_WITHIN, find_header, table_records
-from judge_pipeline.datasets.names import names_a_task
 
 MAX_UNPACKED = 250_000_000
 CELL_BYTES = 32

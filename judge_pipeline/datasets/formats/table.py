@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from judge_pipeline.datasets.columns.names import role_of
 from judge_pipeline.datasets.formats.data_file import Record, Unreadable
-from judge_pipeline.datasets.names import role_of
 
 HEADER_WITHIN = 50
 
@@ -51,7 +51,7 @@ def table_records(header: list[str], rows: Iterable[tuple[int, list[str]]]) -> I
                 f"Extra field: {len(cells)} where the header has {width}. "
                 "Put double quotes around text that holds the separator"
             )
-        yield Record(line, dict(zip(names, cells, strict=False)), problem)
+        yield Record(line, dict(zip(names, cells, strict=False)), problem, True)
 
 
 def _column_names(header: list[str]) -> list[str]:

@@ -34,5 +34,6 @@ SAMPLES = {
         Sample("math_reasoning", "Word problems", Kind.REFERENCE, ("Correctness",)),
         Sample("customer_support", "Replies to customers", Kind.PAIRWISE, ("Helpfulness", "Tone")),
         Sample("data_extraction", "Fields from text, as JSON", Kind.REFERENCE, ("Correctness", "Completeness")),
+        Sample("agent_tasks", "An agent's tool calls", Kind.POINTWISE, ("Task Completion", "Tool Use")),
     )
 }

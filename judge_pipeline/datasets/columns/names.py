@@ -6,7 +6,8 @@ from collections.abc import Iterable
 TASK = "task_description"
 ROLES = (
     *("id", TASK, "output", "output_a", "output_b", "reference", "context"),
-    *("category", "model", "model_a", "model_b"),
+    *("category", "model", "model_a", "model_b", "must_pass"),
+    *("system", "history", "tools", "tool_calls", "images"),
 )
 CHAT = ("messages", "conversation", "conversations")
 RETRIEVED = ("retrieved_contexts", "retrieved_context", "retrieval_context")
@@ -42,6 +43,25 @@ _ROLE_OF = (
 )
 _ROLE_OF |= {name.replace("_", ""): role for name, role in _ROLE_OF.items()}
 
+# Names that also mean other things. Each fills its role only if no column above does, and its values fit.
+_SPARE_NAMES = {
+    "id": ("task_id", "custom_id", "trace_id", "conversation_id"),
+    TASK: ("turns", "gen_ai.input.messages"),
+    "output": ("choices", "model_responses", "gen_ai.output.messages"),
+    "output_a": ("conversation_a", "messages_a"),
+    "output_b": ("conversation_b", "messages_b"),
+    "chat": ("traj", "trajectory", "trace", "transcript", "chat", "dialog", "dialogue", "contents"),
+    "reference": ("truth", "reference_response", "questions.answer"),
+    "context": ("documents", "retrieved_documents"),
+    "must_pass": ("must_pass",),
+    "system": ("system", "system_prompt", "system_message", "system_instruction", "gen_ai.system_instructions"),
+    "history": ("history", "chat_history", "conversation_history"),
+    "tools": ("tools", "tool_definitions", "functions", "gen_ai.tool.definitions"),
+    "tool_calls": ("tool_calls",),
+    "images": ("image", "images", "image_url", "image_urls"),
+}
+_SPARE_ROLE_OF = {name.replace("_", ""): role for role, names in _SPARE_NAMES.items() for name in names}
+
 
 def normalise(header: str) -> str:
     """`Ground Truth`, `ground-truth` and `GROUND_TRUTH` are one name."""
@@ -51,6 +71,19 @@ def normalise(header: str) -> str:
 def role_of(header: str) -> str | None:
     """One of `ROLES`, or `chat` for a column of messages."""
     return _ROLE_OF.get(normalise(header))
+
+
+def spare_role_of(header: str) -> str | None:
+    """The role that a column may fill if no other does."""
+    return _SPARE_ROLE_OF.get(normalise(header).replace("_", ""))
+
+
+def find_column(name: str, columns: Iterable[str]) -> str | None:
+    """The column that a user means by this name."""
+    columns = list(columns)
+    if name in columns:
+        return name
+    return next((column for column in reversed(columns) if normalise(column) == normalise(name)), None)
 
 
 def names_a_task(headers: Iterable[str]) -> bool:

@@ -1,0 +1,167 @@
+"""Messages as turns: OpenAI chat and Responses, Anthropic, Gemini, LangChain, ShareGPT, Azure and OpenTelemetry."""
+
+from itertools import groupby
+from typing import Any
+
+from judge_pipeline.datasets.conversations.model import Part, PartKind, Speaker, Turn
+from judge_pipeline.datasets.conversations.parts import (
+    CALL_TYPES,
+    RESULT_TYPES,
+    THINKING_TYPES,
+    Fields,
+    PartReader,
+    filled,
+    take,
+)
+from judge_pipeline.datasets.formats.cells import as_list
+from judge_pipeline.datasets.text import as_text
+
+SPEAKERS = {
+    **dict.fromkeys(("system", "developer"), Speaker.SYSTEM),
+    **dict.fromkeys(("user", "human"), Speaker.USER),
+    **dict.fromkeys(("assistant", "gpt", "model", "ai", "bot", "agent", "function_call"), Speaker.ASSISTANT),
+    **dict.fromkeys(("tool", "function", "observation", "function_response", "ipython"), Speaker.TOOL),
+}
+_LANGCHAIN_TYPES = ("system", "human", "ai", "tool", "function")
+_CALLS = ("tool_calls", "toolCalls", "function_call", "invalid_tool_calls", "tools_called")
+_BODIES = ("content", "parts", "refusal", *_CALLS)
+
+
+def is_message(value: Any) -> bool:
+    """Whether this is a message of a known role, or an item of OpenAI's Responses."""
+    if not isinstance(value, dict):
+        return False
+    role, _ = _role_and_fields(value)
+    if role:
+        return role.lower() in SPEAKERS
+    is_call = value.get("type") in (*CALL_TYPES, *RESULT_TYPES)
+    return is_call and bool(value.get("call_id"))
+
+
+def is_conversation(value: Any) -> bool:
+    if not isinstance(value, list) or not value:
+        return False
+    return any(map(is_message, value)) or all(isinstance(item, dict) and _role_and_fields(item)[0] for item in value)
+
+
+def read_messages(messages: list[Any], reader: PartReader) -> list[Turn]:
+    reader.restart_numbering()
+    turns: list[Turn] = []
+    for place, message in enumerate(messages, 1):
+        thoughts = reader.thoughts_left_out
+        found = _turns(message, reader)
+        only_thought = reader.thoughts_left_out > thoughts and not found[0].parts
+        if not only_thought or place == len(messages):
+            turns += found
+    return turns
+
+
+def reply(value: Any, reader: PartReader) -> Turn:
+    """An assistant's turn, from its content alone."""
+    return Turn(Speaker.ASSISTANT, "assistant", tuple(_without_think_block(reader.content(value), reader)))
+
+
+def _role_and_fields(message: Fields) -> tuple[str, Fields]:
+    """The role, which is empty if this is no message, and a copy of the other keys."""
+    kind = message.get("type")
+    if kind == "constructor" and isinstance(message.get("kwargs"), dict) and isinstance(message.get("id"), list):
+        kind = as_text(message["id"][-1:]).strip('[]"').removesuffix("Chunk").removesuffix("Message").lower()
+        message = message["kwargs"]
+    elif kind in _LANGCHAIN_TYPES and isinstance(message.get("data"), dict) and "content" in message["data"]:
+        message = {key: value for key, value in message.items() if key != "data"} | message["data"]
+    fields = filled(message)
+    has_body = any(key in message for key in _BODIES)
+    if "role" in fields and has_body:
+        if kind in ("message", "chat", *_LANGCHAIN_TYPES):
+            fields.pop("type", None)
+        return as_text(fields.pop("role")), fields
+    if "from" in fields and "value" in message:
+        return as_text(fields.pop("from")), fields
+    if kind in _LANGCHAIN_TYPES and "content" in message:
+        fields.pop("type", None)
+        return str(kind), fields
+    if isinstance(message.get("parts"), list) and fields.keys() == {"parts"}:  # Gemini's role is optional
+        return "user", fields
+    return "", fields
+
+
+def _turns(message: Any, reader: PartReader) -> list[Turn]:
+    role, fields = _role_and_fields(message) if isinstance(message, dict) else ("", {})
+    if not role:
+        return [_item(message, reader)]
+    speaker = SPEAKERS.get(role.lower(), Speaker.OTHER)
+    if speaker is Speaker.TOOL and not _holds_results(fields):
+        return [Turn(speaker, role, (reader.result(fields),))]
+    if speaker is Speaker.TOOL:
+        call_id = take(fields, "tool_call_id")  # Azure has it on the message, and not on the part
+        for key in fields.keys() & {"content", "parts"} if call_id else ():
+            fields[key] = [{"tool_call_id": call_id} | part if _is_result(part) else part for part in fields[key]]
+    name = as_text(take(fields, "name"))
+    if role == "function_call":
+        parts = reader.call(take(fields, "value", "content")) + reader.rest(fields)
+    else:
+        parts = _parts(fields, speaker, reader)
+    if speaker is not Speaker.USER or not parts:
+        return [Turn(speaker, role, tuple(parts), name)]
+    # Anthropic and Gemini send a tool's result in a user's message, though no user spoke.
+    return [
+        Turn(Speaker.TOOL, "tool", tuple(run), name) if is_result else Turn(speaker, role, tuple(run), name)
+        for is_result, run in groupby(parts, lambda part: part.kind is PartKind.RESULT)
+    ]
+
+
+def _parts(fields: Fields, speaker: Speaker, reader: PartReader) -> list[Part]:
+    extra = filled(fields.pop("additional_kwargs")) if isinstance(fields.get("additional_kwargs"), dict) else {}
+    parts: list[Part] = []
+    for each in (fields, extra):
+        for key in ("reasoning_content", "reasoning", "reasoning_details", "thinking", "thinking_blocks"):
+            if key in each:
+                parts += reader.thinking(each.pop(key))
+    content = reader.content(take(fields, "content", "parts", "value"))
+    parts += _without_think_block(content, reader) if speaker is Speaker.ASSISTANT else content
+    parts += map(reader.image, as_list(take(fields, "images")))
+    for each in (fields, extra):
+        parts += reader.marked(PartKind.REFUSAL, take(each, "refusal"))
+        for key in _CALLS:
+            earlier = set(parts) if key in each else set()
+            for call in as_list(take(each, key)):
+                parts += reader.call(call, earlier)
+    passages = [as_text(item) for key in ("context", "retrieval_context") for item in as_list(take(fields, key))]
+    parts += [Part(PartKind.CONTEXT, passage) for passage in dict.fromkeys(passages) if passage]
+    return parts + reader.rest(fields) + reader.rest(extra)
+
+
+def _item(item: Any, reader: PartReader) -> Turn:
+    """Something without a role: an item of OpenAI's Responses, or anything else among messages."""
+    kind = as_text(item.get("type")) if isinstance(item, dict) else ""
+    if kind in (*CALL_TYPES, *THINKING_TYPES):
+        return Turn(Speaker.ASSISTANT, "assistant", tuple(reader.content(item)))
+    if kind in RESULT_TYPES:
+        return Turn(Speaker.TOOL, "tool", tuple(reader.content(item)))
+    if kind.endswith("_call_output"):
+        return Turn(Speaker.TOOL, "tool", (reader.result(filled(item)),))
+    if kind == "image_generation_call" and item.get("result"):
+        fields = filled(item)
+        return Turn(Speaker.ASSISTANT, "assistant", (reader.image(fields.pop("result")), *reader.rest(fields)))
+    if kind.endswith("_call"):
+        return Turn(Speaker.ASSISTANT, "assistant", tuple(reader.rest(filled(item))))
+    return Turn(Speaker.TOOL, "item", (Part(PartKind.UNKNOWN, as_text(item)),))
+
+
+def _holds_results(fields: Fields) -> bool:
+    """Whether a tool's message wraps its results in parts, where most formats give the result itself."""
+    bodies = [fields[key] for key in fields.keys() & {"content", "parts"}]
+    return bool(bodies) and all(isinstance(body, list) and any(map(_is_result, body)) for body in bodies)
+
+
+def _is_result(part: Any) -> bool:
+    if not isinstance(part, dict):
+        return False
+    return part.get("type") in RESULT_TYPES or bool(part.get("functionResponse") or part.get("function_response"))
+
+
+def _without_think_block(parts: list[Part], reader: PartReader) -> list[Part]:
+    if not parts or parts[0].kind is not PartKind.TEXT:
+        return parts
+    text = reader.without_think_block(parts[0].text)
+    return [Part(PartKind.TEXT, text), *parts[1:]] if text else parts[1:]

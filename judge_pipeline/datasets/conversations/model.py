@@ -1,0 +1,80 @@
+"""What a conversation is, whatever format it came in, and how it reads as text."""
+
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+
+class InvalidRow(Exception):
+    """Why a row cannot be judged, as `Cause. Fix`. It quotes nothing from the row."""
+
+
+class Speaker(StrEnum):
+    SYSTEM = "system"
+    USER = "user"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    OTHER = "other"
+
+
+class PartKind(StrEnum):
+    TEXT = "text"
+    CALL = "tool call"
+    RESULT = "tool result"
+    REFUSAL = "refusal"
+    CONTEXT = "context"
+    THINKING = "thinking"
+    IMAGE = "image"
+    UNKNOWN = "unknown"
+
+
+class Part(NamedTuple):
+    kind: PartKind
+    text: str
+    """For an image, its name. For something unknown, its JSON."""
+    number: int = 0
+    """Ties a tool's result to its call. It stands in for the call's id, which is random."""
+
+    def __str__(self) -> str:
+        if self.kind in (PartKind.TEXT, PartKind.UNKNOWN):
+            return self.text
+        if self.kind is PartKind.IMAGE:
+            return f"[image {self.text}]"
+        marker = f"[{self.kind} {self.number}]" if self.number else f"[{self.kind}]"
+        return f"{marker} {self.text}"
+
+
+class Turn(NamedTuple):
+    speaker: Speaker
+    role: str
+    """As the file spells it, such as `human`."""
+    parts: tuple[Part, ...]
+    name: str = ""
+
+    @classmethod
+    def of(cls, speaker: Speaker, text: str, role: str = "") -> "Turn":
+        """A turn of plain text."""
+        return cls(speaker, role or speaker.value, (Part(PartKind.TEXT, text),))
+
+    @property
+    def text(self) -> str:
+        return as_lines(self.parts)
+
+    @property
+    def said(self) -> str:
+        """The turn's words, without its calls, context and the like."""
+        return as_lines(part for part in self.parts if part.kind in (PartKind.TEXT, PartKind.UNKNOWN))
+
+    def __str__(self) -> str:
+        return f"{self.role} ({self.name}): {self.text}" if self.name else f"{self.role}: {self.text}"
+
+
+def as_lines(parts: Iterable[Part]) -> str:
+    return "\n".join(map(str, parts))
+
+
+def transcript(turns: Sequence[Turn], unlabelled: Speaker | None = None) -> str:
+    """The turns as text. A lone turn of `unlabelled` has no role in front, so it reads as in a plain column."""
+    if len(turns) == 1 and turns[0].speaker is unlabelled and not turns[0].name:
+        return turns[0].text
+    return "\n\n".join(map(str, turns))
