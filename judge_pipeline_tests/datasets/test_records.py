@@ -85,7 +85,7 @@ def test_values_stay_as_typed(save, name, text, values):
         ("a.json", '[\n{"a": "SECRET"},\n{"a" 1}]', "not valid JSON on line 3"),
         ("a.json", '{"rows": [{"prompt": "SECRET"},\n{"prompt": "b"}', "not valid JSON on line 2"),
         ("a.json", '{"train": [{"prompt": "a"}], "test": [{"prompt": "b"}]}', "Several keys hold rows: train, test"),
-        ("a.json", '{"prompt": "a", "output": "b", "shots": [{"prompt": "c"}]}', "could be a row"),
+        ("a.json", '{"prompt": "a", "output": "b", "rows": [{"prompt": "c"}]}', "could be a row"),
         ("a.json", '["SECRET"]', "line 1: Not an object"),
         ("a.yaml", "- a: 1\n- a: SECRET: b\n", "not valid YAML on line 2"),
         ("a.yaml", "- a: SECRET\n  a: b\n", "Line 2 repeats a key"),

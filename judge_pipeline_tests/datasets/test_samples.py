@@ -18,6 +18,6 @@ def test_each_sample_is_clean_and_as_described(sample):
     assert set(sample.criteria) <= set(BUILT_IN)
 
 
-def test_nine_samples_cover_every_kind():
-    assert len(SAMPLES) == 9
+def test_the_samples_cover_every_kind():
+    assert len(SAMPLES) == 10
     assert {sample.kind for sample in SAMPLES.values()} == set(Kind)

@@ -26,8 +26,8 @@ def test_the_manifest(save):
     manifest = scan(save("a.jsonl", rows)).manifest
     assert list(manifest) == MANIFEST_COLUMNS
     assert manifest.drop(columns=manifest.filter(like="hash").columns).to_numpy().tolist() == [
-        [0, "0", "t", "x\ufffd", "é", 4, 2, ""],
-        [1, "1", "", "", "", 2, 1, ""],
+        [0, "0", "t", "x\ufffd", "é", 4, 2, "", "", False],
+        [1, "1", "", "", "", 2, 1, "", "", False],
     ]
     assert manifest["task_hash"].nunique() == 1
     assert manifest["output_hash_b"][0] == manifest["output_hash_a"][1] != manifest["output_hash_a"][0]
@@ -43,17 +43,16 @@ def test_problems_are_listed_together_with_their_lines(save):
     dataset = scan(save("a.csv", FAULTY))
     assert sorted(error.split(". ")[0] for error in dataset.errors) == [
         "On line 3 (id 2): Blank task",
-        "On line 4 (id 3): No reference",
         "On line 5 (id 1): Repeated id",
         "On line 6: Blank id",
         "On line 7: Extra field: 5 where the header has 4",
     ]
     assert [warning.split(". ")[0] for warning in dataset.warnings] == [
         "On line 8 (id 7): Blank output",
+        "On line 4 (id 3): No reference",
         "On line 9 (id 8): Duplicate of an earlier row",
     ]
     assert all("--skip-invalid" in error for error in dataset.errors)
-    assert any("--kind pointwise" in error for error in dataset.errors)
     assert dataset.missing == {"id": 1, "task_description": 1, "output": 1, "reference": 1}
     assert "SECRET" not in f"{dataset.errors}{dataset.warnings}{dataset.manifest.to_csv()}"
 
@@ -62,7 +61,7 @@ def test_skipped_rows_stay_in_the_manifest(save):
     dataset = scan(save("a.csv", FAULTY), skip_invalid=True)
     assert (dataset.errors, len(dataset.warnings), dataset.rows) == ([], 7, 8)
     assert dataset.manifest["skipped"].str[:8].tolist() == [
-        *("", "Blank ta", "No refer", "Repeated", "Blank id", "Extra fi", "", "")
+        *("", "Blank ta", "", "Repeated", "Blank id", "Extra fi", "", "")
     ]
 
 

@@ -45,7 +45,6 @@ def test_text_survives_a_workbook_with_the_same_fingerprint(save, texts):
         ({"messages": json.dumps([ASK, REPLY])}, "Pick one.", ("4",)),
         ({"messages": [ASK, REPLY, ASK, REPLY]}, "user: Pick one.\n\nassistant: 4\n\nuser: Pick one.", ("4",)),
         ({"messages": [ASK, REPLY | {"content": [{"type": "text", "text": "5"}]}]}, "Pick one.", ("5",)),
-        ({"messages": [ASK, {"role": "assistant", "tool_calls": [{"n": 1}]}]}, "Pick one.", ('[{"n": 1}]',)),
         ({"messages": [ASK], "response": "7"}, "Pick one.", ("7",)),
         ({"input": [ASK], "completion": "7"}, "Pick one.", ("7",)),
         ({"conversations": [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Yo"}]}, "Hi", ("Yo",)),

@@ -24,7 +24,7 @@ _NEXT_DOCUMENT = re.compile(r"\n(?=[^\s\]}])")
 
 def read(source: DataFile) -> Iterator[Record]:
     with source.text() as stream:
-        yield from tree_records(lambda: JsonCursor(stream))
+        yield from tree_records(lambda: JsonCursor(stream), by_lines=source.file.suffix.lower() != ".json")
 
 
 class JsonCursor:

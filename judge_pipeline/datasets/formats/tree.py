@@ -44,9 +44,12 @@ class Survey:
     """Objects whose keys could be ids, since the values are all objects, and alike."""
 
 
-def tree_records(start: Callable[[], Cursor]) -> Iterator[Record]:
-    """Rows are the items of a list, or one document each. The only document may also hold them, listed or by id."""
-    path = _path_to_rows(start())
+def tree_records(start: Callable[[], Cursor], by_lines: bool = False) -> Iterator[Record]:
+    """Rows are the items of a list, or one document each. The only document may also hold them, listed or by id.
+
+    `by_lines` says that the file is named as JSON Lines, so that its only document is a row unless it clearly is not.
+    """
+    path = _path_to_rows(start(), by_lines)
     cursor = start()
     if path is not None:
         yield from _records_under(cursor, path)
@@ -90,7 +93,7 @@ def _records_under(cursor: Cursor, path: Keys) -> Iterator[Record]:
             yield _record(line, value)
 
 
-def _path_to_rows(cursor: Cursor) -> Keys | None:
+def _path_to_rows(cursor: Cursor, by_lines: bool) -> Keys | None:
     """Where the only document holds its rows. None if each document is a row, or a list of rows."""
     if cursor.peek() != "{":
         return None
@@ -112,18 +115,24 @@ def _path_to_rows(cursor: Cursor) -> Keys | None:
     if names_a_task(own_keys) and _is_by_column(survey):
         raise Unreadable("It holds a column under each key. Save it by rows, in pandas with orient='records'.")
     if not paths and not names_a_task(own_keys):
-        lists = [path for path in survey.lists if not spare_role_of(path[-1])]
-        named = {path for path, columns in survey.keyed.items() if any(map(_has_role, columns))}
-        outermost = [path for path in sorted(named) if not any(path[:depth] in named for depth in range(len(path)))]
-        if not any(spare_role_of(key) in (TASK, "output", "output_a", "chat") for key in own_keys):
-            paths = outermost or lists or [path for path in survey.keyed if not path and len(own_keys) > 1]
+        paths = _likely_rows(survey, own_keys, by_lines)
     if len(paths) > 1:
         raise Unreadable(f"Several keys hold rows: {listed(map('.'.join, paths))}. Save one of them as its own file.")
     return paths[0] if paths else None
 
 
-def _has_role(key: str) -> bool:
-    return bool(role_of(key) or spare_role_of(key))
+def _likely_rows(survey: Survey, own_keys: Keys, by_lines: bool) -> list[Keys]:
+    """Where no list has a task: objects by id that have known columns, or else any list or objects by id."""
+    if any(spare_role_of(key) in (TASK, "output", "output_a", "chat") for key in own_keys):
+        return []
+    named = [path for path, keys in survey.keyed.items() if any(role_of(key) or spare_role_of(key) for key in keys)]
+    if named:
+        depth = min(map(len, named))
+        return [path for path in named if len(path) == depth]
+    if by_lines:
+        return [path for path in survey.lists if path[0] in ROW_HOLDERS]
+    lists = [path for path in survey.lists if not spare_role_of(path[-1])]
+    return lists or ([()] if () in survey.keyed and len(own_keys) > 1 else [])
 
 
 def _lists_of_tasks(survey: Survey, own_keys: Keys) -> list[Keys]:
