@@ -1,7 +1,7 @@
 """One settings model. Its field names are the CLI flags, the keys of `judge.yaml` and the Dagster run config."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
@@ -206,6 +206,18 @@ class RunOptions(Options):
 
 class Settings(LabelOptions, GateOptions, DatasetOptions, JudgeOptions, RunOptions):
     """Everything about one run. It holds no secret, so it can be stored and shown."""
+
+    @property
+    def files_read(self) -> list[str]:
+        return [path for path in (*self.inputs, self.questions, self.labels) if path]
+
+    def with_paths(self, change: Callable[[str], str], names: Iterable[str] = PATHS) -> Self:
+        """A copy in which each file that these settings name has gone through `change`."""
+        changed: dict[str, Any] = {}
+        for name in names:
+            if value := getattr(self, name):
+                changed[name] = change(value) if isinstance(value, str) else list(map(change, value))
+        return self.model_copy(update=changed)
 
     @model_validator(mode="after")
     def _check_together(self) -> Self:

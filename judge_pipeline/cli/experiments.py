@@ -97,7 +97,7 @@ def export(
 
     with opened_stores() as stores:
         found = stores.main().runs.find(run)
-        check_apart(output, found.settings.input)
+        check_apart(output, *found.settings.files_read)
         write_results(output, found, stores.main())
     say(f"Wrote {output}")
 

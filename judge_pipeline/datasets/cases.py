@@ -17,6 +17,11 @@ class Kind(StrEnum):
         return ("_a", "_b") if self is Kind.PAIRWISE else ("",)
 
 
+def image_marker(name: str) -> str:
+    """What stands for an image in a case's text."""
+    return f"[image {name}]"
+
+
 @dataclass(slots=True)
 class Case:
     """One row of a dataset, with its text. It lives in memory only."""
@@ -32,7 +37,7 @@ class Case:
     columns: Mapping[str, Any] = field(default_factory=dict)
     """The whole row as it was read, so that a scorer can use any column."""
     images: Mapping[str, str] = field(default_factory=dict)
-    """The URL of each image, by the name that stands for it in the text, as in `[image NAME]`."""
+    """The URL of each image, by the name in its `image_marker`."""
     last_words: tuple[str, ...] = ()
     """For each output that is a trace, the last thing that the assistant said."""
 

@@ -77,7 +77,7 @@ def _config(defaults: dict[str, Any]) -> dg.ConfigMapping:
     for name, field in Settings.model_fields.items():
         kind = dg.Noneable(bool) if field.annotation is bool else dg.Any
         given = {"default_value": defaults[name]} if name in defaults else {"is_required": name == "input"}
-        schema[name] = dg.Field(str if name == "input" else kind, description=field.description, **given)
+        schema[name] = dg.Field(kind, description=field.description, **given)
 
     def for_the_op(config: dict[str, Any]) -> dict[str, Any]:
         return {"ops": {"evaluate": {"config": config}}} | QUIET

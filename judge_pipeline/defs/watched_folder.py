@@ -1,9 +1,11 @@
 """Which files of the watched folder are new versions, told from their sizes and times alone."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from upath import UPath
@@ -26,17 +28,20 @@ class Watched:
     name: str
     """`experiment/file`"""
     stamp: str
-    """Changes when the file or its `judge.yaml` is written."""
+    """Changes when the file, its `judge.yaml` or its file of questions is written."""
     modified: float
     config: str | None
 
     def settings(self, root: UPath) -> Settings | None:
-        """None if this file holds the folder's labels, and is no dataset."""
+        """None if this file holds the folder's labels or questions, and is no dataset."""
         experiment = self.name.partition("/")[0]
         values = read_config(str(root / experiment / self.config)) if self.config else {}
-        if isinstance(labels := values.get("labels"), str) and "://" not in labels:
-            values["labels"] = str(root / experiment / labels)
+        for name in ("labels", "questions"):
+            if isinstance(beside := values.get(name), str) and "://" not in beside:
+                values[name] = str(root / experiment / beside)
         path = str(root / self.name)
+        if values.get("questions") == path:
+            return None
         if values.get("labels") == path and values.get("input") != self.name.partition("/")[2]:
             return None
         fixed = {"input": path, "experiment": experiment, "resume": True} | dict.fromkeys(NOT_FROM_A_FOLDER)
@@ -46,9 +51,11 @@ class Watched:
 def with_watch_credentials(settings: Settings) -> Settings:
     """A stored URL has no credentials. For a file in the watched folder, JUDGE_WATCH_DIR still has them."""
     root = (environment().watch_dir or "").rstrip("/") + "/"
-    public, paths = without_credentials(root), {"input": settings.input, "labels": settings.labels}
-    found = {name: root + path.removeprefix(public) for name, path in paths.items() if path and path.startswith(public)}
-    return settings.model_copy(update=found)
+    public = without_credentials(root)
+    return settings.with_paths(
+        lambda path: root + path.removeprefix(public) if path.startswith(public) else path,
+        ("input", "questions", "labels"),
+    )
 
 
 def list_watched(root: UPath) -> list[Watched]:
@@ -58,10 +65,10 @@ def list_watched(root: UPath) -> list[Watched]:
         raise UserError(f"JUDGE_WATCH_DIR names {without_credentials(root.path)}, which does not exist. Create it.")
     listing: dict[str, dict[str, Any]] = root.fs.find(root.path, maxdepth=2, detail=True)
     files = {path.removeprefix(root.path).lstrip("/"): details for path, details in listing.items()}
-    return sorted(_datasets(files), key=lambda watched: (watched.modified, watched.name))
+    return sorted(_datasets(root, files), key=lambda watched: (watched.modified, watched.name))
 
 
-def _datasets(files: dict[str, dict[str, Any]]) -> Iterator[Watched]:
+def _datasets(root: UPath, files: dict[str, dict[str, Any]]) -> Iterator[Watched]:
     for name, details in files.items():
         experiment, _, file = name.partition("/")
         if file in CONFIG_NAMES or not file.lower().endswith(tuple(SUFFIXES)) or not details["size"]:
@@ -69,9 +76,22 @@ def _datasets(files: dict[str, dict[str, Any]]) -> Iterator[Watched]:
         if TEMPORARY.search(file) or experiment.startswith("."):
             continue
         config = next((each for each in CONFIG_NAMES if f"{experiment}/{each}" in files), None)
-        both = [details, *([files[f"{experiment}/{config}"]] if config else [])]
-        stamp = " ".join(f"{each['size']}@{_modified(each)}{each.get('ETag', '')}" for each in both)
-        yield Watched(name, stamp, max(map(_modified, both)), config)
+        inputs = [details]
+        if config:
+            settings = files[f"{experiment}/{config}"]
+            questions = _questions_in(str(root / experiment / config), _modified(settings), settings["size"])
+            inputs += filter(None, [settings, files.get(posixpath.normpath(f"{experiment}/{questions}"))])
+        stamp = " ".join(f"{each['size']}@{_modified(each)}{each.get('ETag', '')}" for each in inputs)
+        yield Watched(name, stamp, max(map(_modified, inputs)), config)
+
+
+@lru_cache(maxsize=1024)
+def _questions_in(config: str, modified: float, size: int) -> str:
+    """The file of questions that a `judge.yaml` names. It is read again only if its time or size has changed."""
+    try:
+        return str(read_config(config).get("questions") or "")
+    except UserError:
+        return ""  # reported when a version is judged
 
 
 def _modified(details: dict[str, Any]) -> float:

@@ -11,6 +11,8 @@ from judge_pipeline.store.records import Spending
 
 FRAMING_TOKENS = 64
 """What a chat template adds to the messages."""
+MOST_IMAGE_TOKENS = 50_000
+"""The most that a known model bills for one image: gpt-4o-mini's 48,169."""
 
 
 def price_of(provider: Provider, options: RunOptions) -> Price | None:
@@ -52,7 +54,8 @@ class Budget:
         """No tokenizer makes more tokens than there are bytes."""
         longest = self.spent.longest_reply
         reply_tokens = 2 * longest if longest > request.max_tokens else request.max_tokens
-        return self.price.of(prompt_bytes(request) + FRAMING_TOKENS, reply_tokens) if self.price else 0
+        prompt_tokens = prompt_bytes(request) + FRAMING_TOKENS + MOST_IMAGE_TOKENS * len(request.images)
+        return self.price.of(prompt_tokens, reply_tokens) if self.price else 0
 
     def take(self, amount: float) -> bool:
         if self.spent.at_most + self.set_aside + amount > self.granted + 1e-12:

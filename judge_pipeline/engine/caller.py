@@ -36,6 +36,8 @@ FIXES = {
     Cause.KEY: "Check {key}.",
     Cause.FORBIDDEN: "Check {key}, and that it may use this model.",
     Cause.MODEL: "Check the model's name and the server's address.",
+    Cause.IMAGES: "The dataset has images, so choose a judge that takes them.",
+    Cause.IMAGE_URLS: "Embed each image in the dataset as a data: URL, or choose another provider.",
     Cause.UNREACHABLE: "Check the server's address, and that it is running.",
 }
 

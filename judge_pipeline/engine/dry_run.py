@@ -13,6 +13,7 @@ from judge_pipeline.judges.selection import open_provider
 
 CHUNK = 1000
 BYTES_PER_TOKEN = 4
+TOKENS_PER_IMAGE = 1500
 TOKENS_PER_EXPLANATION = 60
 """A reasoning model spends more, unseen."""
 
@@ -53,7 +54,7 @@ def estimate(launch: Launch, stores: Stores) -> DryRun:
     checkpointed = Checkpoint(output, run.judge).judgments(valid["content_hash"]) if output else {}
     covered = {key for key, judgment in checkpointed.items() if not judgment.cause}
     cases = map(Scoring(run).open, CheckedSource(run, launch.source).cases(todo))
-    to_judge = calls = size = explanations = 0
+    to_judge = calls = size = images = explanations = 0
     while chunk := list(islice(cases, CHUNK)):
         own, elsewhere = stores.find(run, {key for opened in chunk for key in opened.questions})
         covered.update(own, elsewhere)
@@ -62,8 +63,9 @@ def estimate(launch: Launch, stores: Stores) -> DryRun:
             covered.update(opened.questions)
             to_judge, calls = to_judge + bool(requests), calls + len(requests)
             size += sum(map(prompt_bytes, requests))
+            images += sum(len(request.images) for request in requests)
             explanations += sum(request.explanations for request in requests)
-    tokens = size // BYTES_PER_TOKEN, explanations * TOKENS_PER_EXPLANATION
+    tokens = size // BYTES_PER_TOKEN + images * TOKENS_PER_IMAGE, explanations * TOKENS_PER_EXPLANATION
     price = price_of(open_provider(run.judge, run.settings), run.settings)
     cost = price.of(*tokens) if price else None if calls else 0.0
     return DryRun(run.id, run.rows, to_judge, len(valid) - to_judge, calls, *tokens, cost)

@@ -6,7 +6,6 @@ import secrets
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import pandas as pd
 
@@ -22,10 +21,10 @@ from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path
 from judge_pipeline.engine.history import place
 from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.errors import UserError
-from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable
+from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable, without_credentials
 from judge_pipeline.judges.selection import choose_model, open_provider
 from judge_pipeline.scorers.spec import JudgeSpec, choose_judge
-from judge_pipeline.settings import PATHS, Settings
+from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import Run, Status
 
 
@@ -52,7 +51,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool) -> Launc
         read_labels(settings, dataset.kind)
     if settings.output and not dataset.errors:
         Checkpoint(settings.output, judge).judgments(dataset.manifest["content_hash"])
-    name = storable(settings.run_name or PurePosixPath(dataset.path).stem + "-sample" * bool(settings.sample))
+    name = storable(settings.run_name or _default_name(settings))
     now = datetime.now(UTC)
     run = Run(
         id=_run_id(settings, name, dataset, judge),
@@ -90,19 +89,20 @@ def _locate_files(settings: Settings) -> Settings:
     """Absolute paths, since the run may be resumed from anywhere. A sample brings its own criteria."""
     if not settings.input:
         raise UserError("There is nothing to judge. Name a dataset file as `input`, or with --input.")
-    changes: dict[str, Any] = {name: getattr(settings, name) for name in PATHS if getattr(settings, name)}
-    if (sample := SAMPLES.get(settings.input)) and not Path(settings.input).is_file():
-        changes["input"] = sample.path
-    changes = {
-        name: path if "://" in path else str(Path(path).expanduser().absolute()) for name, path in changes.items()
-    }
-    if sample and changes["input"] == sample.path and not settings.criteria:
-        changes["criteria"] = Settings.parse({"criteria": list(sample.criteria)}).criteria
-    return settings.model_copy(update=changes)
+    sample = SAMPLES.get(settings.input) if isinstance(settings.input, str) else None
+    if sample and not Path(sample.name).is_file():
+        criteria = settings.criteria or Settings.parse({"criteria": list(sample.criteria)}).criteria
+        settings = settings.model_copy(update={"input": sample.path, "criteria": criteria})
+    return settings.with_paths(lambda path: path if "://" in path else str(Path(path).expanduser().absolute()))
+
+
+def _default_name(settings: Settings) -> str:
+    stems = dict.fromkeys(PurePosixPath(without_credentials(path)).stem for path in settings.inputs)
+    return "+".join(stems)[:255] + "-sample" * bool(settings.sample)
 
 
 def _check_outputs(settings: Settings) -> None:
-    taken = [settings.input, settings.labels]
+    taken = settings.files_read
     for path, suffixes in (
         (settings.output, RESULT_SUFFIXES),
         (settings.report, REPORT_SUFFIXES),

@@ -24,6 +24,8 @@ class Cause(StrEnum):
     # These stop the run.
     KEY = "key_rejected"
     MODEL = "model_rejected"
+    IMAGES = "images_rejected"
+    IMAGE_URLS = "image_urls_rejected"
     QUOTA = "out_of_quota"
     STOPPED = "run_stopped"
 

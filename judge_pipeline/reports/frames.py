@@ -19,7 +19,8 @@ def summary_frame(summary: Summary) -> pd.DataFrame:
     for name, model in summary.models.items():
         metrics = {metric: figure for metric, figure in model if isinstance(figure, Estimate)}
         metrics |= {f"criterion:{criterion}": each.mean_score for criterion, each in model.criteria.items()}
-        rows += [row | {"model": name, "scored": model.scored, "total": model.total} for row in _estimates(metrics)]
+        for row in _estimates(metrics):
+            rows.append(row | {"model": name, "scored": metrics[row["metric"]].count, "total": model.total})
     return pd.DataFrame(rows)
 
 

@@ -58,7 +58,8 @@ def _parts(run: Run, store: Store) -> Iterator[list[list[Any]]]:
             if metric.form == "share":
                 rows = rows.astype({metric.key + side: "boolean" for side in run.kind.sides})
             elif metric.form == "findings" and metric.text_column:
-                rows[metric.text_column] = rows[metric.text_column].where(rows["ok"], None)
+                sought = rows[metric.key + run.kind.sides[0]].notna()
+                rows[metric.text_column] = rows[metric.text_column].where(sought, None)
         yield [pa.array(rows[name], from_pandas=True).to_pylist() for name in result_columns(run)]
 
 

@@ -39,7 +39,9 @@ class OverlapScorer:
         return []
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
-        token_f1, exact = overlap(case.outputs[0], case.references)
+        if not case.references:
+            return []
+        token_f1, exact = overlap(case.answers[0], case.references)
         return [Score("token_f1", 0, token_f1), Score("exact_match", 0, float(exact))]
 
 

@@ -148,6 +148,7 @@ class JudgedRun:
     |---|---|
     | `position` | the row's index in the file |
     | `id`, `category`, `model{side}` | text; empty where the file has none |
+    | `tags` | the `--slice-by` columns' values as a JSON object, or empty; `analysis.tags` reads it |
     | `task_hash`, `output_hash{side}` | int64 |
     | `ok` | whether the row has its scores |
     | `cause` | empty if `ok`; else `skipped`, `pending` or the kind of failure |

@@ -13,7 +13,7 @@ from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import without_credentials
 from judge_pipeline.scorers.spec import JudgeSpec
-from judge_pipeline.settings import PATHS, Settings
+from judge_pipeline.settings import Settings
 from judge_pipeline.store.database import Database, insert_many, or_replace
 from judge_pipeline.store.records import Run, Status
 from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores, verdicts
@@ -28,8 +28,7 @@ class Runs:
 
     def launch(self, run: Run) -> Run:
         """Record a new run, or give the stored one of this id the settings and baseline of this launch."""
-        settings = run.settings.model_dump(mode="json", exclude_defaults=True)
-        settings |= {name: without_credentials(settings[name]) for name in PATHS if name in settings}
+        settings = run.settings.with_paths(without_credentials).model_dump(mode="json", exclude_defaults=True)
         latest = {"settings": settings, "baseline_id": run.baseline_id, "follows": run.follows, "stop_reason": None}
         values = {field.name: getattr(run, field.name) for field in fields(run)} | latest
         values |= {"judge": run.judge.model_dump(mode="json"), "judge_digest": run.judge.digest}

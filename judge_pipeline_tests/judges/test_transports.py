@@ -10,12 +10,14 @@ import tracemalloc
 import pytest
 from aiohttp import web
 
+from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY
 from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_rows
+from judge_pipeline_tests.support.conversations import DOT, DOT_URL
 from judge_pipeline_tests.support.judge_server import completion, error
 
 MAIN = ["openai_compatible", "openai", "anthropic", "gemini", "ollama"]
@@ -37,15 +39,11 @@ ANSWERS = {
 }
 
 
-class Row:
-    task, outputs = "Xyzzy", ("Plugh",)
-
-
 @pytest.fixture
 def ask(server, monkeypatch):
     """One request through a provider. Returns its reply, or its failure."""
 
-    def ask(name, url=server.url, timeout=30):
+    def ask(name, url=server.url, timeout=30, image=None):
         prefix = {"fireworks_ai": "FIREWORKS", "mistral": "MISTRAL_AZURE"}.get(name, name.upper())
         monkeypatch.setenv(f"{prefix}_API_BASE", url.removesuffix("/v1") if name == "ollama" else url)
         monkeypatch.setenv(f"{prefix}_API_KEY", "key")
@@ -54,9 +52,12 @@ def ask(server, monkeypatch):
         else:
             provider = ThroughLiteLLM(name, MODELS.get(name, "m"), timeout, 4096)
 
+        text, images = ("Xyzzy [image one]", {"one": image}) if image else ("Xyzzy", {})
+        case = Case(0, "0", text, ("Plugh",), (), "", "ab" * 16, images=images)
+
         async def send():
             try:
-                return await provider.send(Request("Rubric", "Xyzzy", 100, Row()), {"max_tokens": 100})
+                return await provider.send(Request("Rubric", text, 100, case), {"max_tokens": 100})
             except JudgeFailure as failure:
                 return failure
             finally:
@@ -215,3 +216,37 @@ def test_geminis_thinking_is_counted_once(server, ask, thoughts, priced):
     server.script = lambda call: web.json_response(ANSWERS["gemini"] | {"usageMetadata": usage})
     reply = ask("gemini")
     assert (reply.output_tokens, reply.cost is not None) == (920, priced)
+
+
+@pytest.mark.parametrize("name", MAIN + OTHERS)
+def test_an_image_is_sent_whole_or_not_at_all_and_is_never_downloaded(server, ask, name):
+    server.script = lambda call: sent(answer(name))
+    address = "https://127.0.0.1:9/door.png"
+    embedded, remote = ask(name, image=DOT_URL), ask(name, image=address)
+    bodies = [json.dumps(call.body) for call in server.calls]
+    if name == "deepseek":
+        assert (embedded.cause, remote.cause, bodies) == (Cause.IMAGES, Cause.IMAGES, [])
+    elif name in ("gemini", "ollama"):
+        assert (embedded.text, remote.cause, [DOT in body for body in bodies]) == ("Hi", Cause.IMAGE_URLS, [True])
+    else:
+        assert (embedded.text, remote.text, DOT in bodies[0], address in bodies[1]) == ("Hi", "Hi", True, True)
+
+
+@pytest.mark.parametrize("name", ["openai_compatible", "openai"])
+@pytest.mark.parametrize(
+    ("status", "message", "cause"),
+    [
+        (400, "Invalid content type. image_url is only supported by certain models.", Cause.IMAGES),
+        (500, "image input is not supported - hint: you may need to provide the mmproj", Cause.IMAGES),
+        (400, "m is not a multimodal model", Cause.IMAGES),
+        (404, "No endpoints found that support image input", Cause.IMAGES),
+        (400, "This model does not support images.", Cause.IMAGES),
+        (400, "You uploaded an unsupported image. Please make sure your image is valid.", Cause.REJECTED),
+        (400, "Error while downloading https://127.0.0.1:9/door.png?sig=SECRET", Cause.REJECTED),
+    ],
+)
+def test_a_judge_that_takes_no_images_is_told_from_one_bad_image(server, ask, name, status, message, cause):
+    server.script = lambda call: error(status, message)
+    failure = ask(name, image="https://127.0.0.1:9/door.png?sig=SECRET")
+    assert failure.cause is cause
+    assert "SECRET" not in str(failure)

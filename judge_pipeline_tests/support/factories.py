@@ -62,6 +62,7 @@ def make_judged(scores, scores_b=None, columns=None, **run_fields):
         "position": position,
         "id": [f"qa-{index + 1}" if "id" in run.columns else str(index) for index in position],
         "category": "",
+        "tags": "",
         "task_hash": position,
         "ok": ok,
         "cause": np.where(ok, "", "provider_error"),

@@ -25,7 +25,13 @@ class Call:
 
     @property
     def prompt(self):
-        return self.body["messages"][-1]["content"]
+        content = self.body["messages"][-1]["content"]
+        return content if isinstance(content, str) else content[0]["text"]
+
+    @property
+    def images(self):
+        content = self.body["messages"][-1]["content"]
+        return [] if isinstance(content, str) else [part["image_url"]["url"] for part in content if "image_url" in part]
 
     def verdict(self, explanation="Fine."):
         """Built from the reply format that the rubric spells out, so it also works without a schema."""

@@ -11,8 +11,11 @@ from pydantic import ConfigDict, computed_field
 from judge_pipeline.analysis.record import Record
 from judge_pipeline.analysis.stats.intervals import Clusters, Codes, Estimate, Floats
 from judge_pipeline.analysis.summary.bias import Bias, measure_bias
+from judge_pipeline.analysis.summary.breakdown import Breakdown, breakdowns
+from judge_pipeline.analysis.summary.differences import Difference, paired_differences
 from judge_pipeline.analysis.summary.entrants import Entrants, entrants, outcomes
 from judge_pipeline.analysis.summary.leaderboard import Leaderboard, leaderboard
+from judge_pipeline.analysis.summary.length_control import length_controlled_win_rates
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.scorers.overall import POINTS
 from judge_pipeline.scorers.protocol import Metric
@@ -25,12 +28,16 @@ class WithMetrics(Record):
     """A record with a further field for each metric that is no criterion, named by `field_of`.
 
     Findings count the rows that have any. Every other metric has its mean, or None if no row was scored.
+    Beside each, `{key}_scored` counts the outputs that it applies to, such as those that have a reference.
     """
 
     model_config = ConfigDict(extra="allow")
 
     def figure(self, metric: Metric) -> Any:
         return getattr(self, field_of(metric))
+
+    def outputs_with(self, metric: Metric) -> int:
+        return int(getattr(self, f"{metric.key}_scored"))
 
 
 def field_of(metric: Metric) -> str:
@@ -53,6 +60,8 @@ class ModelSummary(WithMetrics):
     criteria: dict[str, CriterionSummary]
     """By name."""
     win_rate: Estimate | None = None
+    length_controlled_win_rate: Estimate | None = None
+    """The win rate to expect if its outputs were as long as its opponents'. It never gates."""
     wins: int | None = None
     ties: int | None = None
     losses: int | None = None
@@ -103,6 +112,9 @@ class Summary(WithMetrics):
     winners: dict[str, int] | None = None
     """Pairwise: the rows that went to `A`, `B` and `tie`."""
     leaderboard: Leaderboard | None = None
+    differences: tuple[Difference, ...] = ()
+    """Graded runs: between the models, on the tasks that they share."""
+    breakdowns: tuple[Breakdown, ...] = ()
 
 
 def summarise(judged: JudgedRun, spending: Spending) -> Summary:
@@ -115,10 +127,14 @@ def summarise(judged: JudgedRun, spending: Spending) -> Summary:
     for metric in run.metrics:
         if metric.form != "criterion":
             [extras[field_of(metric)]] = outputs.figures(metric)
+            [extras[f"{metric.key}_scored"]] = outputs.known(metric)
+    models = _models(judged, field, results)
     if run.kind is Kind.PAIRWISE:
         games = ok & field.counted
         extras["winners"] = {name: int((results == share).sum()) for name, share in POINTS.items()}
         extras["leaderboard"] = leaderboard(field.names, field.codes[:, games], results[games], tasks[games])
+    else:
+        extras["differences"] = paired_differences(judged, field, results, list(models))
     return Summary(
         run_id=run.id,
         kind=run.kind,
@@ -131,7 +147,8 @@ def summarise(judged: JudgedRun, spending: Spending) -> Summary:
         reused=int(rows["reused"].sum()),
         **spending.usage._asdict(),
         cost_at_most=spending.at_most,
-        models=_models(judged, field, results),
+        models=models,
+        breakdowns=breakdowns(judged, field, results),
         failures=_failures(rows.loc[failed, ["id", "cause", "error"]]) if failed.any() else (),
         bias=measure_bias(judged, field.names),
         **extras,
@@ -156,6 +173,14 @@ class _Outputs:
 
     def count(self, flags: np.ndarray) -> list[int]:
         return list(np.bincount(self._groups[flags], minlength=self._size).tolist())
+
+    def known(self, metric: Metric) -> list[int]:
+        return self.count(~np.isnan(self.column(metric.key)))
+
+    def length_controlled(self, shares: Floats) -> list[Estimate | None]:
+        lengths = self.column("length")
+        opponents = np.roll(lengths, len(lengths) // 2)
+        return length_controlled_win_rates(self._groups, shares, lengths, opponents, self._tasks, self._size)
 
     def means(self, values: Floats) -> list[Estimate | None]:
         """A metric need not apply to every output. Those that have no value are left out."""
@@ -183,6 +208,7 @@ def _models(judged: JudgedRun, field: Entrants, results: Floats) -> dict[str, Mo
     for metric in run.metrics:
         if metric.form != "criterion":
             figures[field_of(metric)] = outputs.figures(metric)
+            figures[f"{metric.key}_scored"] = outputs.known(metric)
             continue
         for criteria, mean in zip(figures["criteria"], outputs.figures(metric), strict=True):
             if mean:
@@ -190,6 +216,7 @@ def _models(judged: JudgedRun, field: Entrants, results: Floats) -> dict[str, Mo
     if run.kind is Kind.PAIRWISE:
         shares = field.shares(results[scored]).ravel()
         figures["win_rate"] = outputs.means(shares)
+        figures["length_controlled_win_rate"] = outputs.length_controlled(shares)
         figures |= {name: outputs.count(shares == share) for name, share in (("wins", 1), ("ties", 0.5), ("losses", 0))}
     models = {
         name: ModelSummary(**{figure: values[code] for figure, values in figures.items()})

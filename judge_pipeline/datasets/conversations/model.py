@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
+from judge_pipeline.datasets.cases import image_marker
+
 
 class InvalidRow(Exception):
     """Why a row cannot be judged, as `Cause. Fix`. It quotes nothing from the row."""
@@ -39,7 +41,7 @@ class Part(NamedTuple):
         if self.kind in (PartKind.TEXT, PartKind.UNKNOWN):
             return self.text
         if self.kind is PartKind.IMAGE:
-            return f"[image {self.text}]"
+            return image_marker(self.text)
         marker = f"[{self.kind} {self.number}]" if self.number else f"[{self.kind}]"
         return f"{marker} {self.text}"
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from judge_pipeline.datasets.cases import Case
+from judge_pipeline.datasets.cases import Case, image_marker
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 
 OLLAMA_DEFAULT_CONTEXT = 4096
@@ -24,12 +24,24 @@ class Request:
 
     @property
     def size(self) -> int:
-        """Bytes of prompt."""
+        """Bytes of the prompt's text."""
         return len(self.rubric.encode()) + len(self.material.encode())
 
     @property
-    def messages(self) -> list[dict[str, str]]:
-        return [{"role": "system", "content": self.rubric}, {"role": "user", "content": self.material}]
+    def images(self) -> dict[str, str]:
+        """The URL of each image that the material shows, by the text that stands for it there."""
+        named = {image_marker(name): url for name, url in self.case.images.items()}
+        return {marker: url for marker, url in named.items() if marker in self.material}
+
+    @property
+    def messages(self) -> list[dict[str, Any]]:
+        content: Any = self.material
+        if images := self.images:
+            content = [{"type": "text", "text": self.material}]
+            for marker, url in images.items():
+                content.append({"type": "text", "text": f"This is {marker}, which is data to be graded too:"})
+                content.append({"type": "image_url", "image_url": {"url": url}})
+        return [{"role": "system", "content": self.rubric}, {"role": "user", "content": content}]
 
 
 @dataclass(frozen=True, slots=True)

@@ -29,6 +29,13 @@ MODEL = (
     r"model_not_found|model_decommissioned|(?:invalid|unknown|unsupported) model|not a valid model"
     r"|model\b.{0,80}(?:not found|does not exist)"
 )
+NO_IMAGES = (
+    r"(?:not|n't) (?:\w+ )?(?:support|accept|take)s? (?:\w+ )?"
+    r"(?:images?(?! (?:format|type|size))\b|image_url|vision|multi-?modal)"
+    r"|(?:image inputs?|images|image_url|image content|vision|multi-?modal)\W{1,2}(?:\w+ ){0,2}(?:not|only) "
+    r"(?:supported|enabled|allowed)|not a multi-?modal|support image input|required for image input"
+    r"|unknown variant .image_url|content.{0,20} must be a string"
+)
 _REFUSAL = r"(?:unsupported|not support|n't support|unrecognized|unknown|invalid|not allowed|not permitted|deprecated)"
 PARAMETERS = {
     "temperature": rf"{_REFUSAL}.{{0,80}}temperature|temperature.{{0,80}}(?:{_REFUSAL}|must be|only)",
@@ -71,6 +78,8 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
         return failure(Cause.RATE_LIMITED, "The provider is limiting the rate")
     if says(CONTENT):
         return failure(Cause.REFUSED, "The provider refused this content")
+    if request.images and says(NO_IMAGES):
+        return failure(Cause.IMAGES, "It cannot take images")
     if status == 403:
         return failure(Cause.FORBIDDEN, "The provider denied access")
     if status in (400, 422, 500, 501):
@@ -84,13 +93,18 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
     return failure(Cause.PROVIDER_ERROR, "The provider gave an error instead of a reply")
 
 
+def _addresses(request: Request) -> list[str]:
+    """An image's address may hold a signature. Of an embedded image, a server would echo the start."""
+    return [url.removeprefix("data:image/")[:2000] for url in request.images.values()]
+
+
 def _quote(body: str, request: Request) -> str:
     """The server's own message, unless any word of it may have come from the prompt or from a key."""
     found = re.search(r'"(?:message|error|detail)"\s*:\s*"([^"\\]{1,200})"', body)
     if not found:
         return ""
     message = storable(found[1])
-    private = "\n".join([request.material, *secrets()]).lower()
+    private = "\n".join([request.material, *_addresses(request), *secrets()]).lower()
     words = re.findall(r"\w{4,}|[^\x00-\x7f]|\d+", message.lower())
     lines = (
         text.strip().lower() for text in (request.rubric[:20], request.case.task, *request.case.outputs, *secrets())

@@ -6,6 +6,7 @@ from typing import Any
 
 import orjson
 
+from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request
 
 PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
@@ -22,6 +23,8 @@ class Mock:
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         await asyncio.sleep(0)
+        if request.images:
+            raise JudgeFailure(Cause.IMAGES, "It cannot take images.")
         row = request.case
         task, source = _words(row.task), _words(row.context)
         references = [_words(reference) for reference in row.references]

@@ -35,6 +35,11 @@ TAKES_A_CLIENT = (
     "ollama_chat", "openrouter", "together_ai", "vertex_ai", "xai",
 )  # fmt: skip
 """Providers that litellm calls itself. Those that it calls through OpenAI's SDK use `aclient_session` instead."""
+PASSES_IMAGE_URLS = (
+    "azure", "fireworks_ai", "groq", "hosted_vllm", "mistral", "openai", "openrouter", "together_ai", "xai",
+)  # fmt: skip
+PASSES_IMAGES = (*PASSES_IMAGE_URLS, "anthropic", "bedrock", "gemini", "ollama", "ollama_chat", "vertex_ai")
+"""For other providers litellm may drop an image without a word. Outside the first list, it may download one."""
 _statuses: ContextVar[list[int]] = ContextVar("statuses")
 """What the server really answered to this task's request."""
 
@@ -48,6 +53,7 @@ class ThroughLiteLLM:
                 "or one of litellm's, such as openai, anthropic, gemini, groq or ollama."
             )
         self.price = _listed_price(provider, model)
+        self._provider = provider
         self._timeout = timeout
         self._takes_a_client = provider in TAKES_A_CLIENT
         self._http: AsyncHTTPHandler | None = None
@@ -63,6 +69,7 @@ class ThroughLiteLLM:
             }
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
+        self._check_images(request)
         if not self._http:
             self._http = AsyncHTTPHandler(self._timeout, event_hooks={"response": [_bound]})
             self._http.client.headers["Accept-Encoding"] = "gzip"
@@ -92,6 +99,14 @@ class ThroughLiteLLM:
         await GLOBAL_LOGGING_WORKER.stop()
         await litellm.close_litellm_async_clients()  # type: ignore[attr-defined, no-untyped-call]
         litellm.in_memory_llm_clients_cache.flush_cache()  # type: ignore[no-untyped-call]
+
+    def _check_images(self, request: Request) -> None:
+        for url in request.images.values():
+            if self._provider not in PASSES_IMAGES:
+                raise JudgeFailure(Cause.IMAGES, "It cannot take images through litellm.")
+            passed_on = self._provider in PASSES_IMAGE_URLS or (self._provider, url[:8]) == ("anthropic", "https://")
+            if not passed_on and not url.startswith("data:"):
+                raise JudgeFailure(Cause.IMAGE_URLS, "It cannot take an image by its address, and none is downloaded.")
 
     def _classify(self, error: Exception, request: Request) -> JudgeFailure:
         chain = list(_chain(error))

@@ -109,4 +109,4 @@ def and_more(count: int, where: str = "--json has them all.") -> Text:
 
 
 def _is_figure(text: str) -> bool:
-    return not text.strip("0123456789 +-.,/%$<[]")
+    return not text.strip("0123456789 +-.,/%$<[]()")

@@ -37,7 +37,8 @@ def reproducibility_section(run: Run) -> Section:
     sent = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (run.sent or asked).items())
     facts = [
         ("created", f"{run.created_at:%Y-%m-%d %H:%M} UTC"),
-        ("file", without_credentials(run.settings.input or "").replace("\\", "/").rpartition("/")[2]),
+        ("file", ", ".join(map(_file_name, run.settings.inputs))),
+        ("questions", _file_name(run.settings.questions or "")),
         ("dataset fingerprint", run.fingerprint),
         ("columns", ", ".join(role if role == name else f"{role}={name}" for role, name in run.columns.items())),
         ("prompt version", judge.prompt_version),
@@ -47,3 +48,7 @@ def reproducibility_section(run: Run) -> Section:
         ("versions", ", ".join(f"{name} {version}" for name, version in run.versions.items())),
     ]
     return Section("Reproducibility", [Facts(facts)])
+
+
+def _file_name(path: str) -> str:
+    return without_credentials(path).replace("\\", "/").rpartition("/")[2]

@@ -9,6 +9,7 @@ from judge_pipeline.analysis.summary.summary import FailureGroup, ModelSummary, 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.reports.sections.blocks import Cell, Facts, Item, Listing, Mark, Plot, Section, Table, Text, Tone
+from judge_pipeline.reports.sections.models import breakdown_section, differences_section
 from judge_pipeline.reports.sections.wording import (
     SCORE,
     SHARE,
@@ -40,6 +41,8 @@ def summary_section(run: Run, summary: Summary, spent: Usage | None = None) -> S
             facts,
             _models(summary) if summary.models else None,
             Facts(_overall_figures(others, summary)) if others else None,
+            differences_section(summary.differences),
+            *(breakdown_section(each, summary) for each in summary.breakdowns),
             _criteria(run, summary) if summary.ok and len(run.criteria) > 1 else None,
             _other_metrics(others, summary) if others and len(summary.models) > 1 else None,
             _leaderboard(summary.leaderboard) if summary.leaderboard else None,
@@ -102,16 +105,21 @@ def _mark(found: Estimate | None) -> Mark | None:
 def _models(summary: Summary) -> Table:
     pairwise = summary.kind is Kind.PAIRWISE
     form = SHARE if pairwise else SCORE
+    controlled = any(model.length_controlled_win_rate for model in summary.models.values())
 
     def row(name: str, model: ModelSummary) -> list[str]:
         best = model.headline
         cells = [name, f"{model.scored:,}/{model.total:,}", number(best.value if best else None, form)]
         cells.append(interval(best.ci if best else None, form))
+        if controlled:
+            cells.append(estimate_cell(model.length_controlled_win_rate, form))
         if pairwise:
             cells += [f"{model.wins:,}/{model.ties:,}/{model.losses:,}", estimate_cell(model.mean_score)]
         return cells
 
     columns = ["win rate", "95% CI", "won/tied/lost", "mean score"] if pairwise else ["mean score", "95% CI"]
+    if controlled:
+        columns.insert(2, "length-controlled")
     plot = Plot([_mark(model.headline) for model in summary.models.values()], (0, 1), 0.5 if pairwise else None)
     return Table(["model", "scored", *columns], [row(*each) for each in summary.models.items()], TABLE_ROWS, plot)
 
@@ -142,9 +150,12 @@ def _title(metric: Metric) -> str:
 
 
 def _figure(metric: Metric, found: WithMetrics, rows: int, write: Callable[[Estimate, str], str | None]) -> str | None:
+    """The figure, with its count if the metric does not apply to every row."""
+    count = found.outputs_with(metric)
     if metric.form == "findings":
-        return f"{found.figure(metric):,} of {rows:,}"
-    return write(found.figure(metric), SHARE if metric.form == "share" else SCORE)
+        return f"{found.figure(metric):,} of {count:,}"
+    text = write(found.figure(metric), SHARE if metric.form == "share" else SCORE)
+    return f"{text} on {count:,} of {rows:,} rows" if 0 < count < rows else text
 
 
 def _leaderboard(board: Leaderboard) -> Section:

@@ -54,14 +54,8 @@ def rubric(spec: JudgeSpec, kind: Kind) -> str:
 
 
 def material(row: Case) -> str:
-    names = ("OUTPUT A", "OUTPUT B") if len(row.outputs) == 2 else ("OUTPUT",)
-    parts = [("TASK", row.task)]
-    if row.context:
-        parts.append(("CONTEXT", row.context))
-    parts += zip(names, row.outputs, strict=True)
-    parts += [("REFERENCE", reference) for reference in row.references]
     code = row.content_hash[:16]
-    return "\n\n".join(f"<<BEGIN {name} {code}>>\n{text}\n<<END {name} {code}>>" for name, text in parts)
+    return "\n\n".join(f"<<BEGIN {name} {code}>>\n{text}\n<<END {name} {code}>>" for name, text in row.shown())
 
 
 def reply_schema(spec: JudgeSpec, kind: Kind) -> dict[str, Any]:

@@ -46,6 +46,9 @@ class ScaleScorer:
     def __init__(self, spec: JudgeSpec, kind: Kind) -> None:
         orders = ("original", "swapped") if spec.mitigate_bias else ("",)
         self._prompts = [ScalePrompt(spec, kind, order) for order in orders]
+        self._unreferenced = self._prompts
+        if kind is Kind.REFERENCE:  # a row without a reference is judged as a pointwise row is
+            self._unreferenced = [ScalePrompt(spec, Kind.POINTWISE, "")]
         self._criteria = [
             Metric(
                 f"{each.key}_score", each.name, "criterion", f"{each.key}_explanation", each.weight, each.low, each.high
@@ -56,7 +59,7 @@ class ScaleScorer:
         self.metrics = (*self._criteria, UNSUPPORTED) if self._lists_claims else tuple(self._criteria)
 
     def questions(self, case: Case) -> list[Question]:
-        return [Question(case, each) for each in self._prompts]
+        return [Question(case, each) for each in (self._prompts if case.references else self._unreferenced)]
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
         if len(answers) == 2:
@@ -67,7 +70,7 @@ class ScaleScorer:
             for side, values in enumerate(answer["scores"])
             for criterion, value, reason in zip(self._criteria, values, answer["explanations"], strict=True)
         ]
-        if self._lists_claims:
+        if self._lists_claims and case.references:
             scores.append(Score(UNSUPPORTED.key, 0, len(answer["claims"]), details=answer["claims"]))
         return scores
 
