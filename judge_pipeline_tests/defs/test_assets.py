@@ -133,6 +133,14 @@ def test_bad_config_fails_with_its_reason(instance, config, message):
     assert message in failure(evaluate(instance, **config))
 
 
+def test_run_config_takes_several_inputs_and_their_questions(instance, server):
+    inputs = [write_jsonl(f"{name}.jsonl", [{"id": 1, "output": f"From {name}"}]) for name in ("one", "two")]
+    questions = write_jsonl("asked.jsonl", [{"id": 1, "question": "Who?", "tier": "gold"}])
+    assert evaluate(instance, input=inputs, questions=questions, against="two", slice_by=["tier"]).success
+    [call] = server.calls
+    assert all(text in call.prompt for text in ("Who?", "From one", "From two"))
+
+
 def test_a_run_without_an_experiment_resumes_and_leaves_the_users_store_alone(instance, server):
     for _ in range(2):
         assert evaluate(instance, input=write_rows("rows.jsonl", [5] * 3)).success

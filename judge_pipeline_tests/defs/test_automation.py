@@ -10,7 +10,15 @@ import pytest
 
 from judge_pipeline.definitions import defs
 from judge_pipeline.defs import automation
-from judge_pipeline_tests.support.commands import ROOT, llm_judge, started, wait_for, write_config, write_rows
+from judge_pipeline_tests.support.commands import (
+    ROOT,
+    llm_judge,
+    started,
+    wait_for,
+    write_config,
+    write_jsonl,
+    write_rows,
+)
 from judge_pipeline_tests.support.judge_server import error
 
 NO_REGRESSION = dg.AssetCheckKey(dg.AssetKey("comparison"), "no_regression")
@@ -54,6 +62,16 @@ def test_each_new_version_launches_once(tick):
     settled(write_config("watched/qa/judge.yaml", criteria="Tone"))
     [third] = tick()
     assert len({first.partition_key, second.partition_key, third.partition_key}) == 3
+
+
+def test_a_folders_questions_are_joined_to_each_version_and_are_no_version(tick):
+    settled(write_config("watched/qa/judge.yaml", questions="asked.jsonl"))
+    settled(write_jsonl("watched/qa/v1.jsonl", [{"id": 1, "output": "Four"}]))
+    assert [request.job_name for request in tick()] == ["rejected_file"]
+    settled(write_jsonl("watched/qa/asked.jsonl", [{"id": 1, "question": "2 + 2?"}]))
+    [request] = tick()
+    assert (request.job_name, request.partition_key[:6]) == ("judge_run", "qa-v1-")
+    assert tick() == []
 
 
 def test_files_still_being_written_and_temporary_ones_launch_nothing(tick):

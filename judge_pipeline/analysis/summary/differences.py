@@ -5,15 +5,18 @@ Hard tasks are hard for every model. So two models' own intervals may overlap al
 
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.record import Record
-from judge_pipeline.analysis.stats.intervals import Estimate, Floats, mean
+from judge_pipeline.analysis.stats.intervals import Estimate, Floats, Z, spread_of
 from judge_pipeline.analysis.summary.entrants import Entrants
 from judge_pipeline.store.records import JudgedRun
 
 ALL_PAIRS_UP_TO = 6
 """Models. With more, each is set against the best one only."""
+UNSEEN_GAP = 0.25
+"""The interval allows for one more task with a gap of this size, so that equal gaps never look certain."""
 
 
 class Difference(Record):
@@ -41,7 +44,15 @@ def paired_differences(judged: JudgedRun, field: Entrants, results: Floats, best
     found = []
     for model, other in pairs:
         gaps = (means[model] - means[other]).dropna()
-        halved = mean((gaps.to_numpy() + 1) / 2, tasks[gaps.index].to_numpy())
-        difference = halved and halved.rescaled(-1, 1)
+        difference = _mean_gap(gaps.to_numpy(float), tasks[gaps.index].to_numpy()) if len(gaps) else None
         found.append(Difference(model=model, other=other, difference=difference, tasks=len(gaps)))
     return found
+
+
+def _mean_gap(gaps: Floats, tasks: np.ndarray) -> Estimate:
+    """Student's interval, with a close approximation of its quantile that spares a summary the import of SciPy."""
+    value, spread = float(gaps.mean()), spread_of(gaps, tasks)
+    freedom = max(spread.tasks - 1, 1e-9)
+    variance = spread.variance * spread.tasks / freedom + (UNSEEN_GAP / spread.tasks) ** 2
+    margin = Z * (1 + 1.2 / freedom + 2.5 / freedom**2) * variance**0.5
+    return Estimate(value, (max(value - margin, -1), min(value + margin, 1)), len(gaps))

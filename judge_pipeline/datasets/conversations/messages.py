@@ -33,15 +33,20 @@ def is_message(value: Any) -> bool:
         return False
     role, _ = _role_and_fields(value)
     if role:
-        return role.lower() in SPEAKERS
+        return role.strip().lower() in SPEAKERS
     is_call = value.get("type") in (*CALL_TYPES, *RESULT_TYPES)
     return is_call and bool(value.get("call_id"))
+
+
+def has_role(value: Any) -> bool:
+    """Whether this has a message's shape, whatever its role."""
+    return isinstance(value, dict) and bool(_role_and_fields(value)[0])
 
 
 def is_conversation(value: Any) -> bool:
     if not isinstance(value, list) or not value:
         return False
-    return any(map(is_message, value)) or all(isinstance(item, dict) and _role_and_fields(item)[0] for item in value)
+    return any(map(is_message, value)) or all(map(has_role, value))
 
 
 def read_messages(messages: list[Any], reader: PartReader) -> list[Turn]:
@@ -63,7 +68,7 @@ def reply(value: Any, reader: PartReader) -> Turn:
 
 def _role_and_fields(message: Fields) -> tuple[str, Fields]:
     """The role, which is empty if this is no message, and a copy of the other keys."""
-    kind = message.get("type")
+    kind = message["type"].strip().lower() if isinstance(message.get("type"), str) else None
     if kind == "constructor" and isinstance(message.get("kwargs"), dict) and isinstance(message.get("id"), list):
         kind = as_text(message["id"][-1:]).strip('[]"').removesuffix("Chunk").removesuffix("Message").lower()
         message = message["kwargs"]
@@ -89,7 +94,7 @@ def _turns(message: Any, reader: PartReader) -> list[Turn]:
     role, fields = _role_and_fields(message) if isinstance(message, dict) else ("", {})
     if not role:
         return [_item(message, reader)]
-    speaker = SPEAKERS.get(role.lower(), Speaker.OTHER)
+    speaker = SPEAKERS.get(role.strip().lower(), Speaker.OTHER)
     if speaker is Speaker.TOOL and not _holds_results(fields):
         return [Turn(speaker, role, (reader.result(fields),))]
     if speaker is Speaker.TOOL:

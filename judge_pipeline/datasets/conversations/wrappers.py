@@ -5,7 +5,7 @@ A wrapper is known by several keys together. An object such as `{"answer": 42}` 
 
 from typing import Any
 
-from judge_pipeline.datasets.conversations.messages import is_conversation, is_message
+from judge_pipeline.datasets.conversations.messages import has_role, is_conversation, is_message
 from judge_pipeline.datasets.conversations.model import InvalidRow
 from judge_pipeline.datasets.conversations.parts import Fields, filled
 from judge_pipeline.datasets.formats.cells import decoded
@@ -71,7 +71,7 @@ def _envelope_key(value: Fields) -> str | None:
 def _fits(key: str, content: Any) -> bool:
     """Some keys are common in answers too, so their content must be of the kind that the wrapper holds."""
     if key in ("message", "content"):
-        return is_message(content)
+        return has_role(content)
     if key == "body":
         return _content_key(content) is not None
     return isinstance(content, list) if key == "turns" else True
