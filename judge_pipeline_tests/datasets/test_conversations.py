@@ -76,6 +76,16 @@ def test_text_planted_in_any_part_reaches_the_judge_and_changes_the_hash(
         ({"traj": [ASK, *called("lock"), DONE]}, "Lock the shed.", (LOCKED,)),
         ({"input": [ASK, *called("lock"), DONE]}, "Lock the shed.", (LOCKED,)),
         ({"messages": [ASK, *called("lock"), DONE], "model_output": "Done."}, "Lock the shed.", (LOCKED,)),
+        (
+            {"messages": [ASK, called("lock")[0] | {"role": "planner"}, DONE]},
+            "Lock the shed.",
+            ("planner: [tool call 1] lock()\n\nassistant: Done.",),
+        ),
+        (
+            {"query": "Go", "response": [user("Hm") | {"role": "critic"}, DONE]},
+            "Go",
+            ("critic: Hm\n\nassistant: Done.",),
+        ),
         ({"conversation": {"messages": [ASK, DONE]}}, "Lock the shed.", ("Done.",)),
         ({"messages": [ASK, {"role": "agent", "content": "Done."}]}, "Lock the shed.", ("Done.",)),
         ({"messages": [ASK, assistant(None, function_call={"name": "lock"})]}, None, ("[tool call 1] lock()",)),

@@ -99,7 +99,9 @@ def _last_reply(side: Side) -> tuple[int, int]:
     asker = Speaker.USER if Speaker.USER in speakers else Speaker.OTHER
     last = max(index for index, speaker in enumerate(speakers) if speaker is Speaker.ASSISTANT)
     asked = max((index for index in range(last) if speakers[index] is asker), default=-1)
-    start = next(index for index in range(max(asked + 1, side.given), last + 1) if speakers[index] in _ACTORS)
+    # In the output's own column, a turn of an unknown role is the system's too.
+    actors = (*_ACTORS, Speaker.OTHER) if side.given > max(asked, 0) else _ACTORS
+    start = next(index for index in range(max(asked + 1, side.given), last + 1) if speakers[index] in actors)
     end = next((index for index in range(last, len(speakers)) if speakers[index] is asker), len(speakers))
     return start, end
 

@@ -106,6 +106,8 @@ def _turns(message: Any, reader: PartReader) -> list[Turn]:
         parts = reader.call(take(fields, "value", "content")) + reader.rest(fields)
     else:
         parts = _parts(fields, speaker, reader)
+    if speaker is Speaker.OTHER and any(part.kind is PartKind.CALL for part in parts):
+        speaker = Speaker.ASSISTANT  # an agent under a name of its own, such as `planner`
     if speaker is not Speaker.USER or not parts:
         return [Turn(speaker, role, tuple(parts), name)]
     # Anthropic and Gemini send a tool's result in a user's message, though no user spoke.

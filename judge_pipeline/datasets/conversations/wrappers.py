@@ -85,7 +85,7 @@ def _key_by_content(value: Fields) -> str | None:
         return "output"
     keys = filled(value).keys()
     for key in ("message", "content", "output"):
-        if keys == {key} and (is_message(value[key]) or is_conversation(value[key])):
+        if keys == {key} and (has_role(value[key]) or is_conversation(value[key])):
             return key
     return None
 
