@@ -109,6 +109,8 @@ def test_runs_whose_references_differ_are_compared_on_what_they_share(server):
     rows = [row | {"reference": None} if row["id"] % 2 else row for row in rows]
     comparison = gate(write_jsonl("v2.jsonl", rows), code=0)["comparison"]
     assert (comparison["comparable"], comparison["pairs"], comparison["change"]) == (True, 40, 0)
+    [claims] = [each for each in comparison["slices"] if each["dimension"] == "metric"]
+    assert (claims["pairs"], claims["baseline_mean"]) == (20, 1)
     assert any("20 rows have a reference in only one" in note for note in comparison["notes"])
     gate(write_jsonl("v3.jsonl", [row | {"output": "(worth 1)"} if row["id"] % 2 else row for row in rows]), code=1)
 
@@ -131,6 +133,13 @@ def test_a_slice_of_any_column_fails_the_gate_at_no_call(server):
     assert found["breakdowns"][0]["slices"]["fr"]["all"]["mean"] == pytest.approx(4 / 9)
     assert len(server.calls) == calls
     assert b"PRIVATE" not in stored_bytes()
+
+
+def test_a_deleted_slice_blocks_a_pass(server):
+    rows = [{"id": n, "prompt": f"Task {n}", "output": "b", "tier": "gold" if n < 8 else "free"} for n in range(40)]
+    batch(write_jsonl("v1.jsonl", rows), "--slice-by", "tier")
+    found = gate(write_jsonl("v2.jsonl", rows[8:]), "--slice-by", "tier", "--min-coverage", 0.5, code=3)
+    assert "tier 'gold'" in found["comparison"]["reason"]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Find the models and categories that the candidate has dropped. They cannot be tested, so they block a pass."""
+"""Find the models, categories and other slices that the candidate dropped. Being untested, they block a pass."""
 
 import pandas as pd
 
@@ -6,6 +6,7 @@ from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.slices import least_share
 from judge_pipeline.analysis.comparison.wording import UNNAMED
 from judge_pipeline.analysis.stats.paired import MIN_TASKS
+from judge_pipeline.analysis.tags import tag_columns
 
 
 def deleted_slices(pairing: Pairing, min_coverage: float) -> list[str]:
@@ -15,11 +16,13 @@ def deleted_slices(pairing: Pairing, min_coverage: float) -> list[str]:
     """
     if pairing.removed.empty:
         return []
-    rows = pd.concat([pairing.old.assign(kept=True), pairing.removed.assign(kept=False)])
+    rows = pd.concat([pairing.old.assign(kept=True), pairing.removed.assign(kept=False)], ignore_index=True)
     models = [column for column in ("model", "model_a", "model_b") if column in rows]
+    dimensions = {name: [values] for name, values in tag_columns(rows).items()}
+    dimensions = {"model": [rows[column] for column in models], "category": [rows["category"]]} | dimensions
     labels = []
-    for dimension, columns in (("model", models), ("category", ["category"])):
-        named = pd.concat(rows[["kept", "task_hash"]].assign(name=rows[column]) for column in columns)
+    for dimension, columns in dimensions.items():
+        named = pd.concat(rows[["kept", "task_hash"]].assign(name=column) for column in columns)
         groups = named.groupby("name").agg(kept=("kept", "mean"), tasks=("task_hash", "nunique"))
         gone = groups[(groups["tasks"] >= MIN_TASKS) & (groups["kept"] < least_share(min_coverage))]
         if len(groups) > 1:

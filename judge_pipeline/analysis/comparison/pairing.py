@@ -10,6 +10,7 @@ from judge_pipeline.analysis.comparison.matching import by_id, match, text_colum
 from judge_pipeline.analysis.comparison.subject import find_subject
 from judge_pipeline.analysis.stats.intervals import Floats
 from judge_pipeline.analysis.stats.paired import EPSILON, NOISE, Ints, Mask
+from judge_pipeline.analysis.tags import tag_columns
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.errors import UserError
@@ -34,6 +35,11 @@ class Measure:
     def noise(self) -> float:
         """The variance assumed for a changed row's move. On a coarse scale, that of a judge torn between two scores."""
         return max(self.sides * NOISE**2, self.step**2 / 2)
+
+    @cached_property
+    def known(self) -> Mask:
+        """Rows with a value in both runs. A metric may not apply to a row, such as one without a reference."""
+        return ~np.isnan(self.before + self.after)
 
     @cached_property
     def change(self) -> Floats:
@@ -73,7 +79,7 @@ class Pairing:
 
     @cached_property
     def usable(self) -> Mask:
-        return ~np.isnan(self.overall.before + self.overall.after)
+        return self.overall.known
 
     @cached_property
     def awaited(self) -> Mask:
@@ -89,6 +95,13 @@ class Pairing:
     @cached_property
     def category(self) -> "pd.Series[str]":
         return self.new["category"].where(self.new["category"] != "", self.old["category"])
+
+    @cached_property
+    def groupings(self) -> dict[str, "pd.Series[str]"]:
+        """Each row's category and its value of each `--slice-by` column of either run, the candidate's first."""
+        old, new = tag_columns(self.old), tag_columns(self.new)
+        both = {name: new[name].where(new[name] != "", old[name]) for name in new.keys() & old.keys()}
+        return {"category": self.category} | old | new | both
 
     @property
     def expected(self) -> int:
@@ -139,8 +152,15 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         old_model, new_model = old["model"], new["model"]
 
     changed = np.full(len(new), bool(how_judging_differs(baseline.run, candidate.run)))
+    one_reference = _referenced_in_one(old, new)
     for column in text_columns(baseline, candidate):
-        changed |= (old[column] != new[column]).to_numpy()
+        differs = (old[column] != new[column]).to_numpy()
+        changed |= differs & ~one_reference if column == "content_hash" else differs
+    if one_reference.any():
+        notes.append(
+            f"{one_reference.sum():,} rows have a reference in only one of the runs, and are compared on the criteria "
+            "alone. Those whose task and output are the same count as unchanged."
+        )
 
     def measure(before: Floats, after: Floats, step: float) -> Measure:
         """An unchanged row keeps the baseline's score, unless the candidate has none for it."""
@@ -193,6 +213,13 @@ def _check(baseline: JudgedRun, candidate: JudgedRun) -> None:
             f"Run {old.id} was stopped early, so it cannot be a baseline. "
             "Resume it without --early-stop, or choose another run."
         )
+
+
+def _referenced_in_one(old: pd.DataFrame, new: pd.DataFrame) -> Mask:
+    """Rows that one run judged with a reference and the other without. Only the former have an exact match."""
+    if "exact_match" not in old or "exact_match" not in new:
+        return np.zeros(len(new), dtype=bool)
+    return ((old["exact_match"].isna() != new["exact_match"].isna()) & old["ok"] & new["ok"]).to_numpy(bool)
 
 
 def _take(rows: pd.DataFrame, index: Ints) -> pd.DataFrame:

@@ -22,7 +22,7 @@ class Conclusion(StrEnum):
 
 @dataclass(frozen=True)
 class Slice:
-    """One model, criterion, metric or category. Means are on 0 to 1, with 1 the best, whatever its own scale."""
+    """One model, criterion, metric, category or `--slice-by` value. Means are on 0 to 1, with 1 the best."""
 
     dimension: str
     name: str

@@ -103,10 +103,11 @@ def cuts(pairing: Pairing) -> list[Cut]:
             found.append(Cut.of("metric", [name], measure, pairing.task))
         elif several_criteria:
             found.append(Cut.of("criterion", [metric.name], measure, pairing.task))
-    category, categories = pd.factorize(pairing.category)
-    if len(categories) > 1:
-        names = [name or UNNAMED for name in categories.tolist()]
-        found.append(Cut.of("category", names, pairing.overall, pairing.task, category))
+    for dimension, values in pairing.groupings.items():
+        group, distinct = pd.factorize(values)
+        if len(distinct) > 1 and not (dimension == "model" and len(keys) > 1):
+            names = [name or UNNAMED for name in distinct.tolist()]
+            found.append(Cut.of(dimension, names, pairing.overall, pairing.task, group))
     return found
 
 
@@ -142,7 +143,7 @@ def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_
     if not all_cuts:
         return ()
     table = pd.concat(describe(cut, pairing.usable.astype(float)) for cut in all_cuts)
-    tested = np.concatenate([cut.tasks(pairing.usable) for cut in all_cuts]) >= MIN_TASKS
+    tested = np.concatenate([cut.tasks(pairing.usable & cut.measure.known) for cut in all_cuts]) >= MIN_TASKS
     changed = pairing.usable & pairing.changed
     errors = np.concatenate([standard_error(cut, changed, cut.scatter(changed)) for cut in all_cuts])
     freedom = np.concatenate([cut.freedom(changed) for cut in all_cuts])[tested]
@@ -161,6 +162,7 @@ def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_
 
 def describe(cut: Cut, weights: Floats) -> pd.DataFrame:
     """A row for each group, with its size and weighted means, and no test yet."""
+    weights = weights * cut.measure.known
     total, measure = cut.per_group(weights), cut.measure
     before, after, change = (
         cut.per_group(np.where(weights > 0, values * weights, 0)) / np.where(total > 0, total, np.nan)
