@@ -74,7 +74,7 @@ def test_a_pairwise_run_cannot_be_compared_with_a_graded_one():
 
 
 def test_only_the_columns_loaded_for_a_comparison_are_read():
-    needed = ["position", "id", "category", "model", "task_hash", "output_hash", "ok", "cause", "reused"]
+    needed = ["position", "id", "category", "tags", "model", "task_hash", "output_hash", "ok", "cause", "reused"]
     needed.append("answered_by")
     runs = [make_judged([score] * 9, name=f"v{score}") for score in (1, 0)]
     bare = [JudgedRun(each.run, each.rows[[*needed, "overall_score", "helpfulness_score"]]) for each in runs]

@@ -48,7 +48,8 @@ def test_a_run_that_was_cut_short_does_not_pass_the_gate(server):
 
 def test_emptied_outputs_fail_the_gate():
     for name, answer in (("v1", "A long and useful answer about the task"), ("v2", "")):
-        path = write_jsonl(f"{name}.jsonl", [{"prompt": f"Task {index}", "response": answer} for index in range(9)])
+        rows = [{"prompt": f"Task {index}", "response": answer if index else "Kept"} for index in range(9)]
+        path = write_jsonl(f"{name}.jsonl", rows)
         llm_judge("--provider", "mock", "batch", "--input", path, "--experiment", "qa")
     assert "not an LLM" in gate(code=1).out
 

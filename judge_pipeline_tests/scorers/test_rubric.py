@@ -58,7 +58,8 @@ RELEASED = {Kind.PAIRWISE: "0109b79bfbfb1c94", Kind.POINTWISE: "e8dfaba1c122fd14
 
 @pytest.mark.parametrize("kind", Kind)
 def test_the_prompt_is_that_of_its_version(kind):
-    spec = make_run(criteria=list(BUILT_IN), judge={"instructions": "Be fair."}).judge
+    released = [name for name in BUILT_IN if name not in ("Task Completion", "Tool Use")]
+    spec = make_run(criteria=released, judge={"instructions": "Be fair."}).judge
     case = Case(0, "0", "Task", ("One", "Two")[: len(kind.sides)], ("Reference",), "Context", "c0de" * 8)
     request = ScalePrompt(spec, kind, "").request(case)
     text = json.dumps([request.rubric, request.material, request.schema])
