@@ -40,7 +40,9 @@ def benchmark(
 def rejudge(
     context: typer.Context,
     run: RunName,
-    path: Annotated[str | None, typer.Option("--input", metavar="FILE", help="Its dataset, if that has moved.")] = None,
+    path: Annotated[
+        list[str] | None, typer.Option("--input", metavar="FILE", help="Its dataset, if that has moved.")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished one.")] = False,
 ) -> None:
     """Judge a run's dataset afresh, in the same way. The new run takes its name, its place and its pin."""

@@ -110,7 +110,7 @@ def _among(table: sa.Table, positions: Sequence[int] | None) -> Iterator[sa.Colu
 
 def _wanted(kind: Kind, detail: Detail) -> tuple[Columns, Columns, Columns]:
     """The columns to load of `cases`, `outcomes` and `scores`."""
-    of_case: Columns = [*cases.c["id", "category", "tags", "task_hash", "skipped"]]
+    of_case: Columns = [*cases.c["id", "category", "tags", "task_hash", "content_hash", "skipped"]]
     of_outcome: Columns = [*outcomes.c["cause", "reused", "answered_by"]]
     of_score: Columns = [*scores.c["criterion", "side", "value"]]
     for stored, side in zip(("_a", "_b"), kind.sides, strict=False):
@@ -123,7 +123,6 @@ def _wanted(kind: Kind, detail: Detail) -> tuple[Columns, Columns, Columns]:
     if detail != "scores":
         of_outcome.append(outcomes.c.error)
     if detail == "explanations":
-        of_case.append(cases.c.content_hash)
         of_outcome += outcomes.c["warnings", *Usage._fields]
         of_score += scores.c["reason", "details"]
     return of_case, of_outcome, of_score

@@ -150,6 +150,7 @@ class JudgedRun:
     | `id`, `category`, `model{side}` | text; empty where the file has none |
     | `tags` | the `--slice-by` columns' values as a JSON object, or empty; `analysis.tags` reads it |
     | `task_hash`, `output_hash{side}` | int64 |
+    | `content_hash` | text; it also covers the context, the references and the system prompt |
     | `ok` | whether the row has its scores |
     | `cause` | empty if `ok`; else `skipped`, `pending` or the kind of failure |
     | `overall_score{side}` | 0 to 1 |
@@ -167,7 +168,7 @@ class JudgedRun:
     | `winner_original`, `winner_swapped` | pairwise: the verdict in each order, in the file's A and B; else empty |
 
     Only when loaded with explanations: each metric's `text_column`, such as `helpfulness_explanation`, `warnings`,
-    `content_hash`, and what the row took: `calls`, `input_tokens`, `output_tokens` and `cost`, which is NaN if unknown.
+    and what the row took: `calls`, `input_tokens`, `output_tokens` and `cost`, which is NaN if unknown.
     """
 
     run: Run

@@ -30,6 +30,7 @@ class Runs:
         """Record a new run, or give the stored one of this id the settings and baseline of this launch."""
         settings = run.settings.with_paths(without_credentials).model_dump(mode="json", exclude_defaults=True)
         latest = {"settings": settings, "baseline_id": run.baseline_id, "follows": run.follows, "stop_reason": None}
+        latest["columns"] = run.columns  # a file may gain a `must_pass` column, and still be the same run
         values = {field.name: getattr(run, field.name) for field in fields(run)} | latest
         values |= {"judge": run.judge.model_dump(mode="json"), "judge_digest": run.judge.digest}
         values |= {name: getattr(run, name).replace(tzinfo=None) for name in ("created_at", "launched_at")}

@@ -135,6 +135,23 @@ def test_a_slice_of_any_column_fails_the_gate_at_no_call(server):
     assert b"PRIVATE" not in stored_bytes()
 
 
+def test_a_must_pass_column_that_is_added_to_a_judged_file_gates(server):
+    rows = [{"prompt": f"Task {worth}", "output": f"(worth {worth})"} for worth in (9, 2)]
+    batch(write_jsonl("a.jsonl", rows))
+    batch(write_jsonl("a.jsonl", [row | {"must_pass": "x"} for row in rows]), code=1)
+    assert len(server.calls) == 2
+
+
+def test_the_same_outputs_can_regress_under_a_new_system_prompt(server):
+    server.script = lambda call: call.verdict().replace("8", "2" if "Welsh" in call.prompt else "8")
+    for name, system in (("v1", "Answer in English."), ("v2", "Answer in Welsh.")):
+        write_jsonl(
+            f"{name}.jsonl", [{"system": system, "prompt": f"Task {n}", "output": "(worth 8)"} for n in range(9)]
+        )
+    batch("v1.jsonl")
+    assert gate("v2.jsonl", code=1)["comparison"]["pairs"] == 9
+
+
 def test_a_deleted_slice_blocks_a_pass(server):
     rows = [{"id": n, "prompt": f"Task {n}", "output": "b", "tier": "gold" if n < 8 else "free"} for n in range(40)]
     batch(write_jsonl("v1.jsonl", rows), "--slice-by", "tier")
