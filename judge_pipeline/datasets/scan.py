@@ -121,7 +121,7 @@ def _manifest(facts: pd.DataFrame, problems: list[Problem], has_ids: bool, optio
     if options.sample is None:
         return manifest
     lowest = np.argsort(sample_ranks(manifest, has_ids, options.seed), kind="stable")[: options.sample]
-    return manifest.iloc[np.sort(lowest)].reset_index(drop=True)
+    return manifest.iloc[np.union1d(lowest, np.flatnonzero(manifest["must_pass"]))].reset_index(drop=True)
 
 
 def _places(facts: pd.DataFrame, problem: Problem, paths: list[str], has_ids: bool) -> str:

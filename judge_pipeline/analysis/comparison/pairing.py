@@ -241,7 +241,7 @@ def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun, partners: Ints) 
         own_ids, other_ids = own.rows["id"].to_numpy()[matched], other.rows["id"].to_numpy()[partners]
         rows = rows[~rows["id"].isin(other_ids[own_ids != other_ids])]
     # Strictly below, since a sample may end part-way through the rows of its last id.
-    last = sample_ranks(other.rows, has_ids, settings.seed).max()
+    last = np.sort(sample_ranks(other.rows, has_ids, settings.seed))[settings.sample - 1]  # must_pass rows may follow
     return rows.take(np.flatnonzero(sample_ranks(rows, has_ids, settings.seed) < last))
 
 
