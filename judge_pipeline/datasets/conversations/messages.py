@@ -71,9 +71,9 @@ def _role_and_fields(message: Fields) -> tuple[str, Fields]:
     kind = message["type"].strip().lower() if isinstance(message.get("type"), str) else None
     if kind == "constructor" and isinstance(message.get("kwargs"), dict) and isinstance(message.get("id"), list):
         kind = as_text(message["id"][-1:]).strip('[]"').removesuffix("Chunk").removesuffix("Message").lower()
-        message = message["kwargs"]
+        message = _inner(message, "kwargs")
     elif kind in _LANGCHAIN_TYPES and isinstance(message.get("data"), dict) and "content" in message["data"]:
-        message = {key: value for key, value in message.items() if key != "data"} | message["data"]
+        message = _inner(message, "data")
     fields = filled(message)
     has_body = any(key in message for key in _BODIES)
     if "role" in fields and has_body:
@@ -88,6 +88,13 @@ def _role_and_fields(message: Fields) -> tuple[str, Fields]:
     if isinstance(message.get("parts"), list) and fields.keys() == {"parts"}:  # Gemini's role is optional
         return "user", fields
     return "", fields
+
+
+def _inner(message: Fields, key: str) -> Fields:
+    """The fields of a message that LangChain serialised, with anything unknown that stands around them."""
+    outer = {name: value for name, value in message.items() if name not in (key, "lc", "type", "id")}
+    inner: Fields = message[key]
+    return inner | {"outer": outer}
 
 
 def _turns(message: Any, reader: PartReader) -> list[Turn]:
