@@ -63,7 +63,7 @@ def test_json_is_plain_and_holds_the_rows_that_moved_most():
     found = compared([0.5] * 101, np.linspace(0, 1, 101), columns={"category": ["a"] * 100 + ["b"]})
     document = found.model_dump(mode="json")
     assert json.loads(json.dumps(document, allow_nan=False)) == document
-    assert [row["candidate_position"] for row in document["moved"]] == [*range(10), *range(91, 101)]
+    assert [row["candidate_position"] for row in document["moved"]] == [*range(50), *range(91, 101)]
     assert (document["verdict"], document["pairs"], document["comparable"]) == ("no_significant_change", 101, True)
     assert [(each["name"], each["ci"] is None) for each in document["slices"]] == [("a", False), ("b", True)]
 

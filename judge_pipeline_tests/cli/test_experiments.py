@@ -83,9 +83,10 @@ def test_another_launch_of_the_same_run_does_not_switch_off_this_ones_gate(serve
     gated = ("--experiment", "qa", "--workers", 1, "--baseline", "qa/v1", "--fail-on-regression", "--output", "a.csv")
     with started("llm-judge", "batch", "--input", write_rows("v2.jsonl", [2] * 10), *gated) as process:
         wait_for(lambda: len(server.calls) == 11)
-        record("v2", [2] * 10)
-        release.set()
-        assert process.wait() == 1
+        with started("llm-judge", "batch", "--input", "v2.jsonl", "--experiment", "qa") as ungated:
+            wait_for(lambda: "baseline" not in llm_judge("experiments", "show", "qa/v2", "--json").json["settings"])
+            release.set()
+            assert (process.wait(), ungated.wait()) == (1, 0)
     assert len(read_csv("a.csv")) == 10
 
 

@@ -112,7 +112,9 @@ def test_a_pass_takes_fifteen_lines_and_ends_on_its_verdict(server):
         return "batch", "--input", write_jsonl("answers.jsonl", rows), "--experiment", "qa", "--min-score", 0.5
 
     llm_judge(*version([7] * 40))
-    printed = llm_judge(*version([6] * 20 + [8] * 20 + [1, 10]), *GATE, "--output", "out.csv", "--report", "report.html")
+    printed = llm_judge(
+        *version([6] * 20 + [8] * 20 + [1, 10]), *GATE, "--output", "out.csv", "--report", "report.html"
+    )
     lines = printed.out.splitlines()
     assert len(printed.text.splitlines()) <= 15
     assert lines[-1].startswith("gate: passed (no significant change). The change of")

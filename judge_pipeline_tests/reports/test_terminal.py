@@ -29,7 +29,12 @@ def test_ids_stay_whole_in_a_narrow_window(printed, monkeypatch):
 
 
 def test_a_limited_table_counts_what_it_leaves_out(printed):
-    assert printed(Section("", [Table(["id"], list("abcde"), limit=2)])) == ["id", "a", "b", "... and 3 more. --json has them all."]
+    assert printed(Section("", [Table(["id"], list("abcde"), limit=2)])) == [
+        "id",
+        "a",
+        "b",
+        "... and 3 more. --json has them all.",
+    ]
 
 
 @pytest.mark.parametrize(
