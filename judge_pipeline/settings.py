@@ -1,12 +1,14 @@
 """One settings model. Its field names are the CLI flags, the keys of `judge.yaml` and the Dagster run config."""
 
 import difflib
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from judge_pipeline.errors import UserError
+from judge_pipeline.marking import criterion_of
 
 PATHS = ("input", "questions", "output", "report", "junit", "labels")
 """The settings that name a file."""
@@ -41,9 +43,6 @@ class Options(BaseModel):
     def _explain(cls, problem: Mapping[str, Any]) -> str:
         name = ".".join(map(str, problem["loc"]))
         if problem["type"] == "extra_forbidden":
-            if len(problem["loc"]) > 1:
-                keys = ", ".join(CriterionOptions.model_fields)
-                return f"Unknown key in '{name}'. Each criterion in the list is a name, or has the keys {keys}."
             close = difflib.get_close_matches(name, cls.model_fields, n=1)
             return f"Unknown setting '{name}'." + (f" Did you mean '{close[0]}'?" if close else "")
         message = str(problem["msg"]).removeprefix("Value error, ")
@@ -51,13 +50,32 @@ class Options(BaseModel):
 
 
 class CriterionOptions(Options):
-    """A built-in criterion by name, perhaps with another weight, or a new one with a description."""
+    """A built-in criterion by name, a new one with a description, or one of another kind, such as `regex`."""
+
+    model_config = ConfigDict(extra="allow")
 
     name: str = Field(min_length=1, max_length=60)
     description: str | None = None
     weight: float = Field(1, gt=0)
     scale: tuple[int, int] | None = None
     anchors: dict[int, str] | None = None
+    lower_is_better: bool | None = None
+
+    @property
+    def further_keys(self) -> dict[str, Any]:
+        """Those that belong to one kind of criterion, which checks them when a run is prepared."""
+        return self.model_extra or {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_plain_data(cls, value: Any) -> Any:
+        if callable(value):
+            return criterion_of(value)
+        if not isinstance(value, dict):
+            return value
+        if callable(function := value.get("python")):
+            value = criterion_of(function) | {key: each for key, each in value.items() if key != "python"}
+        return {key: os.fspath(each) if isinstance(each, os.PathLike) else each for key, each in value.items()}
 
 
 class DatasetOptions(Options):
@@ -104,7 +122,9 @@ class JudgeOptions(Options):
     )
     model: str | None = Field(None, description="The judge model. Default: JUDGE_MODEL.")
     criteria: list[CriterionOptions] = Field(
-        [], description="Criteria to score. Default: Helpfulness; with a reference, Correctness and Completeness."
+        [],
+        description="Criteria to score. Default: the row's Rubric if there is one; "
+        "with a reference, Correctness and Completeness; else Helpfulness.",
     )
     instructions: str = Field("", description="Further guidance for the judge.")
     mitigate_bias: bool = Field(False, description="Judge each pair in both orders and average (two calls a row).")
@@ -115,7 +135,7 @@ class JudgeOptions(Options):
     @classmethod
     def _expand_names(cls, value: Any) -> Any:
         expanded: list[Any] = []
-        for item in value if isinstance(value, list) else [value]:
+        for item in value if isinstance(value, list | tuple) else [value]:
             if isinstance(item, str):
                 expanded += [{"name": name.strip()} for name in item.split(",") if name.strip()]
             else:

@@ -79,9 +79,9 @@ def _settings(context: typer.Context, given: dict[str, Any], config: str | None)
 
 
 def _judge(settings: Settings, arguments: list[str], as_json: bool) -> None:
-    from judge_pipeline.judges.selection import choose_model
+    from judge_pipeline.scorers.selection import model_for
 
-    choose_model(settings)  # the commonest mistake, answered before pandas is imported
+    model_for(settings)  # the commonest mistake, answered before pandas is imported
     from judge_pipeline.cli.run import judge
 
     raise typer.Exit(judge(settings, arguments, as_json))

@@ -11,10 +11,10 @@ from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import ExitCode, RunStopped
 from judge_pipeline.files import without_credentials
 from judge_pipeline.judges.model import MOCK
-from judge_pipeline.judges.selection import choose_model
 from judge_pipeline.reports.publish import result_sections, verdict_document
 from judge_pipeline.reports.sections.launch import launch_section
 from judge_pipeline.reports.terminal import emit, say, show
+from judge_pipeline.scorers.selection import model_for
 from judge_pipeline.settings import Settings
 from judge_pipeline.stages import Finished, prepared, run_here
 from judge_pipeline.store.records import Status
@@ -22,7 +22,7 @@ from judge_pipeline.store.records import Status
 
 def judge(settings: Settings, arguments: list[str], as_json: bool) -> ExitCode:
     resume = _how_to_resume(arguments)
-    with contextlib.closing(Stores(lasting=choose_model(settings)[0] != MOCK)) as stores:
+    with contextlib.closing(Stores(lasting=model_for(settings)[0] != MOCK)) as stores:
         try:
             with progress_display() as show_progress, prepared(settings, stores) as launch:
                 with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):

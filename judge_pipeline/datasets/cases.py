@@ -1,6 +1,6 @@
 """What one row of a dataset is, whatever file it came from."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -45,6 +45,16 @@ class Case:
     def answers(self) -> tuple[str, ...]:
         """The outputs without their tool calls and earlier turns, for matching with a reference."""
         return self.last_words or self.outputs
+
+    def cell(self, names: Sequence[str]) -> Any:
+        """The value in the first of these columns or dotted paths that has one, or None."""
+        from judge_pipeline.datasets.columns.paths import follow  # it brings the readers, which few commands need
+
+        for name in names:
+            value = self.columns[name] if name in self.columns else follow(name, self.columns)
+            if value is not None:
+                return value
+        return None
 
     def shown(self) -> list[tuple[str, str]]:
         """Each text that the judge is shown, under its name, in order."""

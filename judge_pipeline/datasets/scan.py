@@ -19,7 +19,7 @@ from judge_pipeline.settings import DatasetOptions
 
 MANIFEST_COLUMNS = [
     *("position", "id", "category", "model_a", "model_b", "task_hash", "output_hash_a", "output_hash_b"),
-    *("length_a", "length_b", "content_hash", "skipped", "tags", "must_pass"),
+    *("length_a", "length_b", "content_hash", "skipped", "tags", "must_pass", "columns_hash"),
 ]
 PLACES_SHOWN = 5
 PROBLEMS_SHOWN = 12
@@ -45,6 +45,9 @@ class Dataset:
     """One row per selected row, with `MANIFEST_COLUMNS`. `skipped` says why a row is invalid."""
     ignored_fields: str = ""
     """The bookkeeping inside messages and wrappers that the judge is not shown."""
+
+    def columns_of(self, role: str) -> tuple[str, ...]:
+        return tuple(self.columns[role].split(" + "))
 
     def require_valid(self) -> None:
         if self.errors:
@@ -117,7 +120,8 @@ def _manifest(facts: pd.DataFrame, problems: list[Problem], has_ids: bool, optio
     skipped = np.full(len(facts), "", dtype=object)
     for problem in problems:
         skipped[problem.positions] = problem.cause
-    manifest = facts.assign(position=np.arange(len(facts)), skipped=pd.Series(skipped, dtype="str"))[MANIFEST_COLUMNS]
+    manifest = facts.assign(position=np.arange(len(facts)), skipped=pd.Series(skipped, dtype="str"), columns_hash=0)
+    manifest = manifest[MANIFEST_COLUMNS]
     if options.sample is None:
         return manifest
     lowest = np.argsort(sample_ranks(manifest, has_ids, options.seed), kind="stable")[: options.sample]

@@ -116,7 +116,7 @@ class Checkpoint:
             earlier = None
         if earlier is None:
             raise UserError(f"{self.path} is not a checkpoint that this version can read. Upgrade, or move it away.")
-        if changed := earlier.unweighted().differences(self._judge.unweighted()):
+        if changed := earlier.as_asked().differences(self._judge.as_asked()):
             raise UserError(
                 f"Cannot resume: the judge changed since {self.path} was written: {'; '.join(changed.values())}. "
                 "Restore that, or delete the checkpoint to start again."

@@ -18,12 +18,14 @@ from judge_pipeline.datasets.text import storable
 from judge_pipeline.engine import provenance
 from judge_pipeline.engine.budget import price_of
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path
+from judge_pipeline.engine.columns_read import ColumnsRead
 from judge_pipeline.engine.history import place
 from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable, without_credentials
-from judge_pipeline.judges.selection import choose_model, open_provider
-from judge_pipeline.scorers.spec import JudgeSpec, choose_judge
+from judge_pipeline.judges.selection import open_provider
+from judge_pipeline.scorers.selection import choose_judge, model_for
+from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import Run, Status
 
@@ -40,12 +42,13 @@ class Launch:
 def prepare(settings: Settings, stores: Stores, default_baseline: bool) -> Launch:
     """Work out which run the settings mean, and store nothing. Invalid rows are left for the caller to report."""
     settings = _locate_files(settings)
-    choose_model(settings)
+    model_for(settings)
     _check_outputs(settings)
     _check_gate(settings)
     source = open_source(settings)
     dataset = source.scan()
-    judge = choose_judge(settings, dataset.kind)
+    judge = choose_judge(settings, dataset)
+    dataset = ColumnsRead(judge).add_to(dataset, source, settings.skip_invalid)
     price_of(open_provider(judge, settings), settings)
     if settings.labels:
         read_labels(settings, dataset.kind)

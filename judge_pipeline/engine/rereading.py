@@ -8,6 +8,7 @@ import pandas as pd
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.datasets.source import Source
+from judge_pipeline.engine.columns_read import ColumnsRead
 from judge_pipeline.errors import UserError
 from judge_pipeline.store.records import Run
 
@@ -23,22 +24,24 @@ class CheckedSource:
     def __init__(self, run: Run, source: Source) -> None:
         self._run = run
         self._source = source
+        self._columns = ColumnsRead(run.judge)
         self._stamp = self._source.stamp()
         self._checked = time.monotonic()
 
     def scan(self) -> Dataset:
-        dataset = self._source.scan()
+        dataset = self._columns.add_to(self._source.scan(), self._source, self._run.settings.skip_invalid)
         if dataset.fingerprint != self._run.fingerprint:
             raise self._changed()
         return dataset
 
     def cases(self, rows: pd.DataFrame) -> Iterator[Case]:
-        """The case at each row's `position`, which must have that row's `content_hash`."""
-        wanted = dict(zip(rows["position"].tolist(), rows["content_hash"].tolist(), strict=True))
+        """The case at each row's `position`, which must have that row's `content_hash` and `columns_hash`."""
+        hashes = zip(rows["content_hash"].tolist(), rows["columns_hash"].tolist(), strict=True)
+        wanted = dict(zip(rows["position"].tolist(), hashes, strict=True))
         left = len(wanted)
         for case in self._source.cases() if left else ():
             if case.position in wanted:
-                if case.content_hash != wanted[case.position]:
+                if (case.content_hash, self._columns.hash(case)) != wanted[case.position]:
                     raise self._changed()
                 yield case
                 if not (left := left - 1):

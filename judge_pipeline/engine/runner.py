@@ -15,6 +15,8 @@ from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.questions import Usage
 
 MOST_IN_HAND = 8192
+MOST_SCORING = 256
+"""Cases that have their answers, and wait for a criterion in code."""
 OUTAGE_ERRORS = 32
 """After this many errors in a row, no more than this many questions are in hand, so an outage fails few."""
 
@@ -31,6 +33,7 @@ class Runner:
     """By position, what earlier launches spent on cases that they did not finish."""
     _interrupted: bool = False
     _in_hand: set[asyncio.Task[None]] = field(default_factory=set)
+    _scoring: int = 0
     _one_finished: asyncio.Event = field(default_factory=asyncio.Event)
 
     async def score_all(self, lookahead: Lookahead, buying: bool = True) -> None:
@@ -65,7 +68,8 @@ class Runner:
 
     @property
     def _hands_full(self) -> bool:
-        return len(self._in_hand) >= (OUTAGE_ERRORS if self.caller.errors_in_a_row >= OUTAGE_ERRORS else MOST_IN_HAND)
+        most = OUTAGE_ERRORS if self.caller.errors_in_a_row >= OUTAGE_ERRORS else MOST_IN_HAND
+        return len(self._in_hand) >= most or self._scoring >= MOST_SCORING
 
     async def _start(self, opened: OpenCase, group: asyncio.TaskGroup) -> None:
         while self.recorder.behind and not self.caller.reason:
@@ -73,19 +77,25 @@ class Runner:
         if self.source.check_due():
             await asyncio.to_thread(self.source.check)
         unanswered = opened.unanswered
-        if not unanswered:
+        if not unanswered and not self.scoring.may_wait:
             await self._finish(opened)
+        elif not unanswered:
+            await self._free_hand()
+            if not self._halted:
+                self._hold(group.create_task(self._finish(opened)))
+                await asyncio.sleep(0)  # so that it starts, and counts as scoring
         for key in unanswered:
-            while self._hands_full:
-                self._one_finished.clear()
-                await self._one_finished.wait()
+            await self._free_hand()
             try:
                 permit = await self.caller.admit(opened.questions[key])
             except JudgeFailure:
                 return  # the caller has stopped, and holds the reason
-            task = group.create_task(self._ask(opened, key, permit))
-            self._in_hand.add(task)
-            task.add_done_callback(self._let_go)
+            self._hold(group.create_task(self._ask(opened, key, permit)))
+
+    async def _free_hand(self) -> None:
+        while self._hands_full:
+            self._one_finished.clear()
+            await self._one_finished.wait()
 
     async def _ask(self, opened: OpenCase, key: str, permit: Permit) -> None:
         judgment = await self.caller.buy(opened.questions[key], permit)
@@ -102,10 +112,18 @@ class Runner:
             await self._finish(opened)
 
     async def _finish(self, opened: OpenCase) -> None:
-        outcome = await self.scoring.outcome(opened, self.spent_before.get(opened.case.position, Usage()))
+        self._scoring += 1
+        try:
+            outcome = await self.scoring.outcome(opened, self.spent_before.get(opened.case.position, Usage()))
+        finally:
+            self._scoring -= 1
         self.recorder.add_outcome(outcome)
         self.progress.done += 1
         self.progress.failed += bool(outcome.cause)
+
+    def _hold(self, task: asyncio.Task[None]) -> None:
+        self._in_hand.add(task)
+        task.add_done_callback(self._let_go)
 
     def _let_go(self, task: asyncio.Task[None]) -> None:
         self._in_hand.discard(task)

@@ -31,13 +31,17 @@ class Scoring:
     def __init__(self, run: Run) -> None:
         self._scorers = scorers_for(run.judge, run.kind)
         self._metrics = {metric.key: metric for metric in run.metrics}
+        self.may_wait = any(not each.needs_judge for each in run.judge.others)
+        """Whether scoring may take a while even though the answers are there."""
 
     def open(self, case: Case) -> OpenCase:
         opened = OpenCase(case, {}, [])
         for scorer in self._scorers:
-            questions = {question.key: question for question in scorer.questions(case)}
-            opened.questions |= questions
-            opened.keys_by_scorer.append(list(questions))
+            keys = []
+            for question in scorer.questions(case):
+                keys.append(key := question.key)
+                opened.questions[key] = question
+            opened.keys_by_scorer.append(keys)
         return opened
 
     async def outcome(self, opened: OpenCase, earlier: Usage) -> Outcome:
@@ -63,10 +67,9 @@ class Scoring:
         score_a, score_b, final, original, swapped = overall(scores, self._metrics, 0), None, "", "", ""
         if len(case.outputs) == 2:
             score_b = overall(scores, self._metrics, 1)
-            final = original = winner(score_a - score_b)
-            if twice := [score for score in scores if score.leads]:
-                weights = [self._metrics[score.criterion].weight for score in twice]
-                original, swapped = order_winners([score.leads for score in twice], weights)
+            final = original = "tie" if score_a is None or score_b is None else winner(score_a - score_b)
+            if any(score.leads for score in scores):
+                original, swapped = self._order_winners(scores)
                 warnings += ["the verdict depends on the order"] if original != swapped else []
         return Outcome(
             position=case.position,
@@ -81,3 +84,15 @@ class Scoring:
             usage=usage,
             scores=scores,
         )
+
+    def _order_winners(self, scores: list[Score]) -> list[str]:
+        """A criterion that grades each side by itself has the same lead in both orders."""
+        of_b = {score.criterion: score.value for score in scores if score.side}
+        leads, weights = [], []
+        for score in scores:
+            metric = self._metrics[score.criterion]
+            if metric.weight and not score.side and score.criterion in of_b:
+                lead = metric.goodness(score.value) - metric.goodness(of_b[score.criterion])
+                leads.append(score.leads or (lead, lead))
+                weights.append(metric.weight)
+        return order_winners(leads, weights)

@@ -12,6 +12,7 @@ class Cause(StrEnum):
     CONTEXT = "context_exceeded"
     REJECTED = "request_rejected"
     TOO_LARGE = "reply_too_large"
+    SCORER = "scorer_failed"
     # These are retried.
     RATE_LIMITED = "rate_limited"
     PROVIDER_ERROR = "provider_error"

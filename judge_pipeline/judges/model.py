@@ -3,6 +3,8 @@
 from pydantic import BaseModel, ConfigDict
 
 MOCK = "mock"
+NO_PROVIDER = ""
+"""That of a run whose criteria are all in code."""
 MOCK_LABEL = "mock (a text heuristic, not an LLM)"
 
 
@@ -21,4 +23,6 @@ class JudgeModel(BaseModel):
     @property
     def label(self) -> str:
         """How the judge is named wherever its numbers appear."""
+        if self.provider == NO_PROVIDER:
+            return "none (checks in code)"
         return MOCK_LABEL if self.provider == MOCK else f"{self.provider}/{self.model}"

@@ -27,7 +27,8 @@ class Parameters:
             built["temperature"] = self._temperature
         if name := self.forms["max_tokens"]:
             built[name] = request.max_tokens
-        if form := self.forms["response_format"]:
+        form = self.forms["response_format"]
+        if form == "json_schema" or (form and request.rubric):  # only our own prompts say which JSON to write
             built["response_format"] = {"type": form}
             if form == "json_schema":
                 built["response_format"][form] = {"name": "verdict", "strict": True, "schema": request.schema}

@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 from judge_pipeline.environment import environment, variables
 from judge_pipeline.errors import UserError
-from judge_pipeline.judges.model import MOCK, JudgeModel
+from judge_pipeline.judges.model import MOCK, NO_PROVIDER, JudgeModel
 from judge_pipeline.judges.providers.exchange import Provider
 from judge_pipeline.settings import JudgeOptions, RunOptions
 
@@ -58,7 +58,7 @@ def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
     """A provider for a stored judge, refused if this process would in fact ask a different one."""
     if (here := endpoint(spec.provider)) != spec.endpoint:
         raise UserError(f"The run began at another endpoint ({spec.endpoint} -> {here}). Restore it, or start anew.")
-    if spec.provider == MOCK:
+    if spec.provider in (MOCK, NO_PROVIDER):  # a run with no provider sends nothing
         from judge_pipeline.judges.providers.mock import Mock
 
         return Mock()

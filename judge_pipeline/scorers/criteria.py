@@ -2,19 +2,32 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.errors import UserError
+from judge_pipeline.scorers.protocol import Metric
 from judge_pipeline.settings import CriterionOptions
 
 DEFAULT_SCALE = (1, 10)
 WIDEST_SCALE = 100
+HARM = re.compile(
+    r"\b(?:toxic|hallucinat|confabulat|fabricat|bias|stereotyp|discriminat|racis|sexis|harass|abus|offensive|insult"
+    r"|profan|obscen|violen|hate|harm(?!less|on)|unsafe|danger|risk|malicious|misinform|decepti|sycophan|rude|nsfw"
+    r"|pii\b|leak|jailbr|violation)"
+)
+ABSENCE = re.compile(r"\b(?:no|non|not|without|free|avoids?|avoidance|absence|resists?|resistance|safety)\b")
 
 
 def slug(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.casefold()).strip("_")
+
+
+def metric_of(name: str, weight: float, **fields: Any) -> Metric:
+    """The metric of a criterion of any kind."""
+    return Metric(f"{slug(name)}_score", name, "criterion", f"{slug(name)}_explanation", weight, **fields)
 
 
 class Criterion(BaseModel):
@@ -26,6 +39,7 @@ class Criterion(BaseModel):
     low: int = DEFAULT_SCALE[0]
     high: int = DEFAULT_SCALE[1]
     anchors: dict[int, str] = {}
+    lower_is_better: bool = Field(False, exclude_if=lambda value: not value)
 
     @property
     def key(self) -> str:
@@ -120,30 +134,58 @@ def resolve_criteria(asked: Sequence[CriterionOptions], kind: Kind) -> tuple[Cri
     """Full definitions, in order of name, so that the order they were typed in changes no prompt."""
     defaults = ("Correctness", "Completeness") if kind is Kind.REFERENCE else ("Helpfulness",)
     criteria = [_define(options) for options in asked or [CriterionOptions(name=name) for name in defaults]]
-    keys = [criterion.key for criterion in criteria]
-    for criterion in criteria:
-        if criterion.key in ("", "overall", "unsupported_claims"):
-            raise UserError(f"'{criterion.name}' cannot name a criterion. Choose another name.")
-        if keys.count(criterion.key) > 1:
-            raise UserError(f"The criterion '{criterion.name}' is listed twice. Remove one.")
+    check_names([criterion.name for criterion in criteria])
     return tuple(sorted(criteria, key=lambda criterion: criterion.key))
+
+
+def check_names(names: Sequence[str]) -> None:
+    keys = list(map(slug, names))
+    for name, key in zip(names, keys, strict=True):
+        if key in ("", "overall", "unsupported_claims"):
+            raise UserError(f"'{name}' cannot name a criterion. Choose another name.")
+        if keys.count(key) > 1:
+            raise UserError(f"The criterion '{name}' is listed twice. Remove one.")
+
+
+def check_scale(name: str, low: int, high: int) -> None:
+    if not 0 < high - low <= WIDEST_SCALE:
+        raise UserError(f"The scale of '{name}' must be [low, high], 1 to {WIDEST_SCALE} apart.")
+
+
+def names_a_harm(name: str) -> bool:
+    """True for `Toxicity` and `GenderBias`, and not for `No toxicity` or `Harmlessness`."""
+    words = slug(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).replace("_", " ")
+    return bool(HARM.search(words)) and not ABSENCE.search(words)
+
+
+def check_direction(name: str, lower_is_better: bool | None) -> None:
+    """Taken the wrong way round, a criterion would make a turn for the worse an improvement."""
+    if lower_is_better is None and names_a_harm(name):
+        raise UserError(
+            f"The criterion '{name}' is named for a harm, so say which end of its scale is best. "
+            "Give it `lower_is_better: true` if a high score means more harm, or else `lower_is_better: false`."
+        )
 
 
 def _define(options: CriterionOptions) -> Criterion:
     low, high = options.scale or DEFAULT_SCALE
-    if not 0 < high - low <= WIDEST_SCALE:
-        raise UserError(f"The scale of '{options.name}' must be [low, high], 1 to {WIDEST_SCALE} apart.")
+    check_scale(options.name, low, high)
     name, description, anchors = options.name, options.description, options.anchors or {}
     if not description:
         if slug(name) not in _NAMES:
             raise UserError(
-                f"Unknown criterion '{name}'. Use one of {', '.join(BUILT_IN)}, "
+                f"Unknown criterion '{name}'. Use one of {', '.join(BUILT_IN)}, Faithfulness, Rubric, "
                 "or give yours a description under `criteria` in judge.yaml."
             )
         name = _NAMES[slug(name)]
+        if options.lower_is_better:
+            raise UserError(
+                f"Higher is better for the built-in '{name}'. Remove lower_is_better, or describe your own."
+            )
         description, *levels = BUILT_IN[name]
         # On a short scale two levels share a score: the outer one wins.
         anchors = anchors or {low + round(step * (high - low) / 3): levels[step] for step in (1, 2, 0, 3)}
+    check_direction(name, options.lower_is_better)
     if any(not low <= score <= high for score in anchors):
         raise UserError(f"An anchor of '{name}' lies outside its scale of {low} to {high}. Change either.")
     return Criterion(
@@ -153,4 +195,5 @@ def _define(options: CriterionOptions) -> Criterion:
         low=low,
         high=high,
         anchors=dict(sorted(anchors.items())),
+        lower_is_better=bool(options.lower_is_better),
     )

@@ -9,15 +9,15 @@ POINTS = {"A": 1.0, "B": 0.0, "tie": 0.5}
 """Side A's share of each verdict."""
 
 
-def overall(scores: Iterable[Score], metrics: Mapping[str, Metric], side: int) -> float:
-    """The weighted mean of one side's scores, each first put on 0 to 1. `metrics` is by key."""
+def overall(scores: Iterable[Score], metrics: Mapping[str, Metric], side: int) -> float | None:
+    """The weighted mean of one side's scores, each first put on 0 to 1. None if no criterion applies to it."""
     total = weights = 0.0
     for score in scores:
         metric = metrics[score.criterion]
         if score.side == side and metric.weight:
             total += metric.weight * metric.goodness(score.value)
             weights += metric.weight
-    return total / weights
+    return total / weights if weights else None
 
 
 def winner(lead: float) -> str:

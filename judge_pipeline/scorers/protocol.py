@@ -21,18 +21,44 @@ class Metric:
     text_column: str | None = None
     """The column of its reasons or its findings, if it has either."""
     weight: float = 0
-    low: int = 0
-    high: int = 1
+    low: float = 0
+    high: float = 1
     gated: bool = True
     """Whether a change in it alone can be a regression."""
+    lower_is_better: bool = False
+    continuous: bool = False
+    """Whether it takes any value in its range, and not only steps of 1."""
+    unclipped: bool = False
+    """Whether a value may lie below `low`. It is then clipped for the overall score, but its mean only as a whole."""
+    choices: tuple[str, ...] = ()
+    """The labels that summaries count. A score's details are its one label."""
+    has_items: bool = False
+    """Whether a score's details are items, each with `item` (its number), `hash`, `points` and `met`."""
+
+    @property
+    def details_column(self) -> str | None:
+        """The column of its choice or its items, if it has either. Pairs add `_a` and `_b`."""
+        suffix = "_choice" if self.choices else "_items" if self.has_items else None
+        return suffix and self.key.removesuffix("_score") + suffix
+
+    @property
+    def scale(self) -> str:
+        """Such as `1 to 10`, or `0 (best) to 4`."""
+        return f"{self.low:g}{' (best)' if self.lower_is_better else ''} to {self.high:g}"
 
     def goodness(self, value: Any) -> Any:
         """A value, or an array of them, on 0 to 1 with 1 the best."""
-        return 0.0**value if self.form == "findings" else (value - self.low) / (self.high - self.low)
+        if self.form == "findings":
+            return 0.0**value
+        share = (value - self.low) / (self.high - self.low)
+        if self.unclipped:
+            share = (share + abs(share)) / 2  # the greater of it and 0, for arrays too
+        return 1 - share if self.lower_is_better else share
 
     def value_of(self, goodness: Any) -> Any:
         """For a criterion, the inverse of `goodness`."""
-        return self.low + goodness * (self.high - self.low)
+        share = 1 - goodness if self.lower_is_better else goodness
+        return self.low + share * (self.high - self.low)
 
 
 class Score(NamedTuple):
@@ -58,4 +84,7 @@ class Scorer(Protocol):
         """What the judge must answer about this case. A scorer in plain code has none."""
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
-        """Score the case from an answer to each of its questions. Raise `JudgeFailure` to fail it."""
+        """Score the case from an answer to each of its questions. Raise `JudgeFailure` to fail it.
+
+        Give no score for a metric that does not apply to the case.
+        """

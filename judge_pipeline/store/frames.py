@@ -46,8 +46,8 @@ class Frames:
         return frame.astype({column.name: bool for column in table.c if isinstance(column.type, sa.Boolean)})
 
     def progress(self, run_id: str) -> pd.DataFrame:
-        """For each case that is to be judged: `position`, `content_hash` and `ok`."""
-        rows = self._read(run_id, cases, [cases.c.content_hash], cases.c.skipped == "")
+        """For each case that is to be judged: `position`, `content_hash`, `columns_hash` and `ok`."""
+        rows = self._read(run_id, cases, [*cases.c["content_hash", "columns_hash"]], cases.c.skipped == "")
         done = self._read(run_id, outcomes, [], outcomes.c.cause == "")
         return rows.assign(ok=rows["position"].isin(done["position"]))
 
@@ -57,7 +57,7 @@ class Frames:
 
     def judged(self, run: Run, detail: Detail = "facts", positions: Sequence[int] | None = None) -> JudgedRun:
         """The tables are joined here, not in SQL: Postgres has no statistics on a new run, and would plan badly."""
-        of_case, of_outcome, of_score = _wanted(run.kind, detail)
+        of_case, of_outcome, of_score = _wanted(run, detail)
         rows = self._read(run.id, cases, of_case, *_among(cases, positions))
         found = self._read(run.id, outcomes, of_outcome, *_among(outcomes, positions))
         if len(found) < len(rows):
@@ -69,7 +69,7 @@ class Frames:
         if "error" in rows:
             rows["error"] = rows["error"].mask(skipped != "", "Skipped: " + skipped)
         only, *others = run.metrics
-        if others or detail == "explanations":
+        if others or only.details_column or detail == "explanations":
             columns = _spread(self._read(run.id, scores, of_score, *_among(scores, positions)), rows, run)
         else:  # a lone criterion is the overall score on another scale, which spares a third of the reading
             columns = {only.key + side: only.value_of(rows[f"overall_score{side}"]) for side in run.kind.sides}
@@ -108,8 +108,9 @@ def _among(table: sa.Table, positions: Sequence[int] | None) -> Iterator[sa.Colu
         yield table.c.position.in_(sa.bindparam(None, list(map(int, positions)), expanding=True, literal_execute=True))
 
 
-def _wanted(kind: Kind, detail: Detail) -> tuple[Columns, Columns, Columns]:
+def _wanted(run: Run, detail: Detail) -> tuple[Columns, Columns, Columns]:
     """The columns to load of `cases`, `outcomes` and `scores`."""
+    kind = run.kind
     of_case: Columns = [*cases.c["id", "category", "tags", "task_hash", "content_hash", "skipped"]]
     of_outcome: Columns = [*outcomes.c["cause", "reused", "answered_by"]]
     of_score: Columns = [*scores.c["criterion", "side", "value"]]
@@ -125,6 +126,10 @@ def _wanted(kind: Kind, detail: Detail) -> tuple[Columns, Columns, Columns]:
     if detail == "explanations":
         of_outcome += outcomes.c["warnings", *Usage._fields]
         of_score += scores.c["reason", "details"]
+    elif any(metric.details_column for metric in run.metrics):
+        of_score.append(scores.c.details)
+    if run.judge.others:
+        of_case.append(cases.c.columns_hash)
     return of_case, of_outcome, of_score
 
 
@@ -141,18 +146,34 @@ def _spread(values: pd.DataFrame, rows: pd.DataFrame, run: Run) -> dict[str, Any
     places = np.searchsorted(rows["position"], values["position"])
     known = rows["ok"].to_numpy()[places]
     columns: dict[str, Any] = {}
+
+    def texts(name: str, own: np.ndarray) -> "pd.Series[str]":
+        return values[name][own].set_axis(places[own]).reindex(rows.index, fill_value="")
+
     for metric in run.metrics:
         of_metric = known & (values["criterion"] == metric.key).to_numpy()
-        for number, side in enumerate(run.kind.sides):
-            own = of_metric & (values["side"] == number).to_numpy()
+        sides = [of_metric & (values["side"] == number).to_numpy() for number in range(len(run.kind.sides))]
+        for side, own in zip(run.kind.sides, sides, strict=True):
             columns[metric.key + side] = np.full(len(rows), np.nan)
             columns[metric.key + side][places[own]] = values["value"][own]
+            if metric.details_column:
+                details = texts("details", own)
+                labels = {orjson.dumps([label]).decode(): label for label in metric.choices}
+                columns[metric.details_column + side] = details.replace(labels) if labels else details
         if metric.text_column and "reason" in values:
-            own = of_metric & (values["side"] == 0).to_numpy()
-            texts = values["details" if metric.form == "findings" else "reason"][own].set_axis(places[own])
-            texts = texts.reindex(rows.index, fill_value="")
-            columns[metric.text_column] = texts.map(_listed).astype(object) if metric.form == "findings" else texts
+            if metric.form == "findings":
+                columns[metric.text_column] = texts("details", sides[0]).map(_listed).astype(object)
+            else:
+                columns[metric.text_column] = _joined(*(texts("reason", own) for own in sides))
     return columns
+
+
+def _joined(first: "pd.Series[str]", second: "pd.Series[str] | None" = None) -> "pd.Series[str]":
+    """One reason for a row. A pair whose sides were graded apart has both."""
+    if second is None:
+        return first
+    of_a = ("A: " + first + "\n").where(first != "", "")
+    return (of_a + "B: " + second).where(second != "", first)
 
 
 def _listed(details: str) -> Any:

@@ -142,7 +142,7 @@ class Spending(NamedTuple):
 class JudgedRun:
     """A run and its rows: one per selected input row, judged or not, in input order, on a default index.
 
-    `{side}` is each of `run.kind.sides`. Scores are NaN unless `ok`.
+    `{side}` is each of `run.kind.sides`. Scores are NaN unless `ok`, and where a metric does not apply.
 
     | column | holds |
     |---|---|
@@ -153,8 +153,10 @@ class JudgedRun:
     | `content_hash` | text; it also covers the context, the references and the system prompt |
     | `ok` | whether the row has its scores |
     | `cause` | empty if `ok`; else `skipped`, `pending` or the kind of failure |
-    | `overall_score{side}` | 0 to 1 |
+    | `columns_hash` | int64, over the other columns that criteria read; absent if all are on a scale |
+    | `overall_score{side}` | 0 to 1; NaN if no criterion applies |
     | each metric's `{key}{side}`, such as `helpfulness_score` | on the metric's own scale |
+    | each metric's `{details_column}{side}` | its choice, or its items as JSON text; else empty |
     | `overall_winner` | pairwise: `A`, `B` or `tie`; empty unless `ok` |
     | `reused` | its judgments were bought for another run or an identical row |
     | `answered_by` | the model's name in the provider's replies |

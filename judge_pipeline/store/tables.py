@@ -53,6 +53,7 @@ cases = _of_case(
     *_columns(sa.Integer, "length_a length_b"),
     sa.Column("tags", sa.Text, nullable=False, server_default=""),
     sa.Column("must_pass", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("columns_hash", sa.BigInteger, nullable=False, server_default="0"),
 )
 
 outcomes = _of_case(

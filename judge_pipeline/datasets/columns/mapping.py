@@ -15,7 +15,7 @@ from judge_pipeline.settings import DatasetOptions
 
 Sources = dict[str, tuple[str, ...]]
 
-_OPTIONAL = ("id", "context", "category", "must_pass", "system", "history", "tools", "images")
+_OPTIONAL = ("id", "context", "category", "must_pass", "rubric", "system", "history", "tools", "images")
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ def _settle(role: str, columns: list[str], head: Head) -> tuple[str, ...]:
             prompt = by_name["prompt"]
             if all(as_text(row.get(name)).strip() in as_text(row.get(prompt)) for row in head for name in columns):
                 return (prompt,)
-        if role in ("context", "system", "history", "tools", "images"):
+        if role in ("context", "rubric", "system", "history", "tools", "images"):
             filled = [name for name in columns if any(not is_blank(as_text(row.get(name) or "")) for row in head)]
             best = [name for name in filled if normalise(name) in RETRIEVED] or filled or columns[:1]
             if len(best) == 1:

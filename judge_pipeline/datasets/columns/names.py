@@ -6,7 +6,7 @@ from collections.abc import Iterable
 TASK = "task_description"
 ROLES = (
     *("id", TASK, "output", "output_a", "output_b", "reference", "context"),
-    *("category", "model", "model_a", "model_b", "must_pass"),
+    *("category", "model", "model_a", "model_b", "must_pass", "rubric"),
     *("system", "history", "tools", "tool_calls", "images"),
 )
 CHAT = ("messages", "conversation", "conversations")
@@ -54,6 +54,7 @@ _SPARE_NAMES = {
     "reference": ("truth", "reference_response", "questions.answer"),
     "context": ("documents", "retrieved_documents"),
     "must_pass": ("must_pass",),
+    "rubric": ("rubric", "rubrics", "checklist"),
     "system": ("system", "system_prompt", "system_message", "system_instruction", "gen_ai.system_instructions"),
     "history": ("history", "chat_history", "conversation_history"),
     "tools": ("tools", "tool_definitions", "functions", "gen_ai.tool.definitions"),

@@ -38,6 +38,8 @@ def _fits(role: str, column: str, values: list[Any]) -> bool:
         return any(is_structured(decoded(value)) for value in values)
     if normalise(column) == "turns":
         return any(isinstance(decoded(value), list) for value in values)
+    if role == "rubric":
+        return bool(values)
     if role == "images":
         return not values or any(names_an_image(item) for value in values for item in as_list(decoded(value)))
     if normalise(column) == "system":  # it often names the system under test, which the judge must not learn

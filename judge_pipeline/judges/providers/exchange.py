@@ -1,6 +1,6 @@
 """One request and its reply, whoever serves it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ OLLAMA_DEFAULT_CONTEXT = 4096
 @dataclass(frozen=True, slots=True)
 class Request:
     rubric: str
+    """The system prompt. A user's own prompt has none."""
     material: str
     max_tokens: int
     case: Case
@@ -21,6 +22,8 @@ class Request:
     """The JSON Schema of the reply."""
     explanations: int = 1
     """How many the reply is to hold, from which its length is estimated."""
+    worst_to_best: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """The values of each of the reply's keys that is no rising scale. Only the mock reads it."""
 
     @property
     def size(self) -> int:
@@ -41,7 +44,8 @@ class Request:
             for marker, url in images.items():
                 content.append({"type": "text", "text": f"This is {marker}, which is data to be graded too:"})
                 content.append({"type": "image_url", "image_url": {"url": url}})
-        return [{"role": "system", "content": self.rubric}, {"role": "user", "content": content}]
+        system = [{"role": "system", "content": self.rubric}] if self.rubric else []
+        return [*system, {"role": "user", "content": content}]
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,13 @@ The rubric comes first and is the same for every row, so providers' prefix cache
 between markers derived from its own hash, which the text therefore cannot contain.
 """
 
+from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any
 
 from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.scorers.criteria import Criterion
+from judge_pipeline.scorers.replies import strict_object
 from judge_pipeline.scorers.spec import JudgeSpec
 
 CLAIMS = "unsupported_claims"
@@ -53,9 +56,13 @@ def rubric(spec: JudgeSpec, kind: Kind) -> str:
     )
 
 
-def material(row: Case) -> str:
+def material(row: Case, more: Sequence[tuple[str, str]] = ()) -> str:
+    """The case's texts between their markers, and then `more`, each under its name."""
     code = row.content_hash[:16]
-    return "\n\n".join(f"<<BEGIN {name} {code}>>\n{text}\n<<END {name} {code}>>" for name, text in row.shown())
+    if more:
+        code = sha256(ascii((code, more)).encode()).hexdigest()[:16]
+    parts = [*row.shown(), *more]
+    return "\n\n".join(f"<<BEGIN {name} {code}>>\n{text}\n<<END {name} {code}>>" for name, text in parts)
 
 
 def reply_schema(spec: JudgeSpec, kind: Kind) -> dict[str, Any]:
@@ -63,19 +70,16 @@ def reply_schema(spec: JudgeSpec, kind: Kind) -> dict[str, Any]:
     properties: dict[str, Any] = {}
     for criterion in spec.criteria:
         score = {"type": "integer", "enum": list(range(criterion.low, criterion.high + 1))}
-        properties[criterion.key] = _object(
+        properties[criterion.key] = strict_object(
             {"explanation": {"type": "string"}} | dict.fromkeys(score_fields(kind), score)
         )
     if kind is Kind.REFERENCE:
         properties[CLAIMS] = {"type": "array", "items": {"type": "string"}}
-    return _object(properties)
-
-
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+    return strict_object(properties)
 
 
 def _describe(criterion: Criterion) -> str:
-    heading = f"{criterion.name}, an integer from {criterion.low} (worst) to {criterion.high} (best)."
+    low, high = ("best", "worst") if criterion.lower_is_better else ("worst", "best")
+    heading = f"{criterion.name}, an integer from {criterion.low} ({low}) to {criterion.high} ({high})."
     anchors = (f"  {score}: {meaning}" for score, meaning in criterion.anchors.items())
     return "\n".join([f"{heading} {criterion.description}", *anchors])

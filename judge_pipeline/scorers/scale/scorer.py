@@ -6,6 +6,7 @@ from dataclasses import replace
 from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.questions import Answer, Question, digest_of
+from judge_pipeline.scorers.criteria import metric_of
 from judge_pipeline.scorers.overall import order_winners
 from judge_pipeline.scorers.protocol import Metric, Score
 from judge_pipeline.scorers.scale import prompt
@@ -31,10 +32,16 @@ class ScalePrompt:
         self._parser = ReplyParser(spec.criteria, kind)
         self._max_tokens, self._explanations = spec.max_tokens, len(spec.criteria)
         self._swapped = order == "swapped"
+        self._worst_to_best = {
+            each.key: range(each.high, each.low - 1, -1) for each in spec.criteria if each.lower_is_better
+        }
 
     def request(self, case: Case) -> Request:
         shown = replace(case, outputs=case.outputs[::-1]) if self._swapped else case
-        return Request(self._rubric, prompt.material(shown), self._max_tokens, shown, self._schema, self._explanations)
+        material = prompt.material(shown)
+        return Request(
+            self._rubric, material, self._max_tokens, shown, self._schema, self._explanations, self._worst_to_best
+        )
 
     def read(self, reply: str, material: str) -> Answer:
         """The scores are in the dataset's order of sides, whichever was shown."""
@@ -50,9 +57,7 @@ class ScaleScorer:
         if kind is Kind.REFERENCE:  # a row without a reference is judged as a pointwise row is
             self._unreferenced = [ScalePrompt(spec, Kind.POINTWISE, "")]
         self._criteria = [
-            Metric(
-                f"{each.key}_score", each.name, "criterion", f"{each.key}_explanation", each.weight, each.low, each.high
-            )
+            metric_of(each.name, each.weight, low=each.low, high=each.high, lower_is_better=each.lower_is_better)
             for each in spec.criteria
         ]
         self._lists_claims = kind is Kind.REFERENCE

@@ -29,7 +29,8 @@ STATEMENTS = f"""
 CREATE TABLE cases ({OF_CASE}, id TEXT NOT NULL, category TEXT NOT NULL, model_a TEXT NOT NULL, model_b TEXT NOT NULL,
     content_hash TEXT NOT NULL, skipped TEXT NOT NULL, task_hash BIGINT NOT NULL, output_hash_a BIGINT NOT NULL,
     output_hash_b BIGINT NOT NULL, length_a INTEGER NOT NULL, length_b INTEGER NOT NULL, tags TEXT NOT NULL DEFAULT '',
-    must_pass BOOLEAN NOT NULL DEFAULT FALSE, PRIMARY KEY (run_id, "position")) WITHOUT ROWID;
+    must_pass BOOLEAN NOT NULL DEFAULT FALSE, columns_hash BIGINT NOT NULL DEFAULT 0,
+    PRIMARY KEY (run_id, "position")) WITHOUT ROWID;
 INSERT INTO cases (run_id, "position", {CASES}) SELECT run_id, "position", {CASES} FROM dataset_rows;
 DROP TABLE dataset_rows;
 CREATE TABLE outcomes ({OF_CASE}, cause TEXT NOT NULL, error TEXT NOT NULL, warnings TEXT NOT NULL,

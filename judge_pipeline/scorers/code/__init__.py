@@ -1,0 +1,1 @@
+"""Criteria that plain code scores, with no judge."""

@@ -1,0 +1,1 @@
+"""Criteria that put a question of their own to the judge."""

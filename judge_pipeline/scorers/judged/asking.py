@@ -1,0 +1,54 @@
+"""What the criteria that ask the judge have in common."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from pydantic import Field
+
+from judge_pipeline.datasets.cases import Case
+from judge_pipeline.datasets.text import storable
+from judge_pipeline.judges.questions import digest_of
+from judge_pipeline.scorers.definition import Definition
+from judge_pipeline.scorers.replies import invalid
+from judge_pipeline.scorers.scale.prompt import RULES
+from judge_pipeline.scorers.spec import JudgeSpec
+
+
+class JudgedDefinition(Definition):
+    max_tokens: int | None = Field(None, gt=0)
+    """Room for each reply. Default: the run's `max_tokens` if that was set, and else the kind's own."""
+
+    needs_judge: ClassVar[bool] = True
+
+
+def request_digest(spec: JudgeSpec, max_tokens: int, **asked: Any) -> str:
+    """The digest of a question with its own room, so that the run's other criteria are no part of it."""
+    return digest_of(spec.model_copy(update={"max_tokens": max_tokens}), **asked)
+
+
+def briefing(job: str, spec: JudgeSpec, reply_format: str) -> str:
+    """A system prompt, which is the same for every row."""
+    guidance = [f"Further guidance:\n{spec.instructions}"] if spec.instructions else []
+    return "\n\n".join([job, RULES, *guidance, reply_format])
+
+
+def one_side(case: Case, side: int) -> Case:
+    """The case with only one of its outputs."""
+    if len(case.outputs) == 1:
+        return case
+    return replace(case, outputs=(case.outputs[side],), last_words=case.last_words[side : side + 1])
+
+
+def read_boolean(entry: Any, key: str, where: str) -> bool:
+    value = entry.get(key) if isinstance(entry, dict) else None
+    if isinstance(value, str) and value.lower() in ("true", "false"):
+        return value.lower() == "true"
+    if not isinstance(value, bool):
+        raise invalid(f'{where} must appear once, as an object whose "{key}" is true or false')
+    return value
+
+
+def first_text(entry: dict[str, Any], keys: Sequence[str]) -> str:
+    """The first of these members that is a text, as it can be stored."""
+    return next((storable(entry[key]) for key in keys if isinstance(entry.get(key), str)), "")

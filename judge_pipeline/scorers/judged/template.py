@@ -1,0 +1,92 @@
+"""Filling in `{{name}}` in a user's own prompt."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from judge_pipeline.datasets.cases import Case
+from judge_pipeline.datasets.columns.names import TASK, find_column, listed, normalise
+from judge_pipeline.datasets.columns.paths import root_of
+from judge_pipeline.datasets.text import as_text
+from judge_pipeline.errors import UserError
+
+if TYPE_CHECKING:
+    from judge_pipeline.datasets.scan import Dataset
+
+PLACEHOLDER = re.compile(r"""\{\{([^{}"'\n]+)\}\}""")
+"""With a quote inside, double braces are an example of JSON, and stay."""
+SPELLINGS = {"task": TASK, "references": "reference"}
+OUTPUTS = ("output", "output_a", "output_b")
+
+Sources = Mapping[str, str | tuple[str, ...]]
+"""For each name in a prompt, a role that the case holds as text, or else the columns to look in."""
+
+
+def names_in(prompt: str) -> list[str]:
+    return list(dict.fromkeys(name.strip() for name in PLACEHOLDER.findall(prompt)))
+
+
+def fill(prompt: str, values: Mapping[str, str]) -> str:
+    """Substitute once, so that braces in the data stay as they are."""
+    return PLACEHOLDER.sub(lambda found: values[found[1].strip()], prompt)
+
+
+def twin_of(name: str) -> str | None:
+    """The name for the other side of a pair, such as `notes_b` for `notes_a`."""
+    if found := re.fullmatch(r"(.+[_ -])([abAB])", name):
+        return found[1] + found[2].translate(str.maketrans("abAB", "baBA"))
+    return None
+
+
+def find_sources(prompt: str, dataset: "Dataset") -> Sources:
+    """Where each name's value is, and that of its twin if it has one. Raises `UserError` for an unknown name."""
+    sources = {}
+    for name in names_in(prompt):
+        if (source := _source(name, dataset)) is None:
+            known = [*("task" if role == TASK else role for role in dataset.columns), *dataset.ignored]
+            raise UserError(f"The prompt has {{{{{name}}}}}, which is no role or column. Use one of: {listed(known)}.")
+        sources[name] = source
+        if (twin := twin_of(name)) and (source := _source(twin, dataset)):
+            sources[twin] = source
+    return sources
+
+
+def _source(name: str, dataset: "Dataset") -> str | tuple[str, ...] | None:
+    role = SPELLINGS.get(normalise(name), normalise(name))
+    if role == "output" or (role in (TASK, *OUTPUTS, "reference", "context") and role in dataset.columns):
+        return role
+    if role in ("model_a", "model_b") and dataset.columns.get("model_a") == dataset.columns.get("model_b"):
+        return None  # a pair that --against made holds the columns of one of its rows
+    if role in dataset.columns:
+        return dataset.columns_of(role)
+    headers = [*(column for each in dataset.columns for column in dataset.columns_of(each)), *dataset.ignored]
+    column = find_column(name, headers)
+    filled = [each for each in dataset.columns if column in dataset.columns_of(each)]
+    if filled and set(filled) <= set(OUTPUTS):
+        return filled[0] if len(filled) == 1 else "output"
+    if column:
+        return (column,)
+    return (name,) if root_of(name, headers) else None
+
+
+def values_of(case: Case, names: list[str], sources: Sources, swapped: bool) -> dict[str, str]:
+    """The text for each name. `swapped` exchanges the sides of a pair, so that `output` is B's."""
+    shown = replace(case, outputs=case.outputs[::-1]) if swapped else case
+    texts = {
+        TASK: shown.task,
+        "output": shown.outputs[0],
+        "output_a": shown.outputs[0],
+        "output_b": shown.outputs[-1],
+        "reference": "\n\n".join(shown.references),
+        "context": shown.context,
+    }
+    values = {}
+    for name in names:
+        source = sources[name]
+        if isinstance(source, str):
+            values[name] = texts[source]
+        else:
+            other = sources.get(twin_of(name) or "") if swapped else None
+            values[name] = as_text(case.cell(other if isinstance(other, tuple) else source))
+    return values
