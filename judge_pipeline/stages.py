@@ -13,6 +13,7 @@ from typing import NamedTuple
 from judge_pipeline.analysis.comparison.pairing import pair
 from judge_pipeline.analysis.gate.verdict import Verdict
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.source import Source
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path, sole_writer
 from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.engine.launch import Launch, prepare, register
@@ -55,12 +56,14 @@ def run_here(launch: Launch, stores: Stores, show: ShowProgress) -> Finished:
 
 
 @contextlib.contextmanager
-def prepared(settings: Settings, stores: Stores, default_baseline: bool = False) -> Iterator[Launch]:
+def prepared(
+    settings: Settings, stores: Stores, default_baseline: bool = False, source: Source | None = None
+) -> Iterator[Launch]:
     """Check all that can be checked for free. No other process can write the output until the block ends."""
     if settings.output:
         check_writable(settings.output, RESULT_SUFFIXES, room_for=".checkpoint.jsonl.lock")
     with sole_writer(settings.output) if settings.output else contextlib.nullcontext():
-        yield prepare(settings, stores, default_baseline)
+        yield prepare(settings, stores, default_baseline, source)
 
 
 @contextlib.contextmanager

@@ -48,16 +48,21 @@ def rejudge(
     """Judge a run's dataset afresh, in the same way. The new run takes its name, its place and its pin."""
     from judge_pipeline.cli.run import judge
     from judge_pipeline.datasets.source import open_source
+    from judge_pipeline.engine.columns_read import ColumnsRead
     from judge_pipeline.store.records import Status
 
     with opened_stores() as stores:
         old = stores.main().runs.find(run)
         was_pinned = old.id in stores.main().runs.pinned_ids()
     unwanted = {*GateOptions.model_fields, "output", "report", "labels", "baseline", "early_stop"}
-    values = old.settings.model_dump(exclude=unwanted) | {"input": path or old.settings.input, "run_name": old.name}
+    values = old.settings.model_dump(exclude=unwanted, exclude_defaults=True) | {
+        "input": path or old.settings.input,
+        "run_name": old.name,
+    }
     same_judge = {"provider": old.judge.provider, "model": old.judge.model}
     settings = Settings.parse(values | same_judge | {"no_reuse": True, "resume": resume})
-    if open_source(settings).scan().fingerprint != old.fingerprint:
+    source = open_source(settings)
+    if ColumnsRead(old.judge).add_to(source.scan(), source, settings.skip_invalid).fingerprint != old.fingerprint:
         raise UserError(
             f"The dataset is no longer that of {old.id}. Restore that version, or name a copy with --input."
         )

@@ -5,12 +5,13 @@ import shlex
 import sys
 from dataclasses import asdict
 
-from judge_pipeline.cli.output import print_json, progress_display
+from judge_pipeline.cli.output import print_json
 from judge_pipeline.engine.dry_run import estimate
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import ExitCode, RunStopped
 from judge_pipeline.files import without_credentials
 from judge_pipeline.judges.model import MOCK
+from judge_pipeline.reports.progress import progress_display
 from judge_pipeline.reports.publish import result_sections, verdict_document
 from judge_pipeline.reports.sections.launch import launch_section
 from judge_pipeline.reports.terminal import emit, say, show

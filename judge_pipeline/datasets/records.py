@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +23,9 @@ _READERS = {
     ".parquet": "parquet",
 }
 SUFFIXES = tuple(_READERS)
+
+Reader = Callable[[str, str | None], Iterator[Record]]
+"""Gives the records at a path, in an encoding, as `raw_records` does."""
 
 
 def read_records(path: str, encoding: str | None = None) -> Iterator[Record]:
@@ -65,8 +68,8 @@ def raw_records(path: str, encoding: str | None) -> Iterator[Record]:
 
 
 def line_word(path: str) -> str:
-    """What `Record.line` counts in this file."""
-    return "row" if path.lower().endswith((".xlsx", ".parquet")) else "line"
+    """What `Record.line` counts in this file. Rows in memory have a name without a suffix."""
+    return "row" if "." not in path or path.lower().endswith((".xlsx", ".parquet")) else "line"
 
 
 @contextmanager

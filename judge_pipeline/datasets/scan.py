@@ -8,7 +8,7 @@ import pandas as pd
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.columns.names import listed
 from judge_pipeline.datasets.facts import gather_facts
-from judge_pipeline.datasets.records import line_word
+from judge_pipeline.datasets.records import Reader, line_word, raw_records
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.datasets.schemas import Problem, find_problems
 from judge_pipeline.datasets.stream import Paths, RowStream, dataset_name
@@ -54,9 +54,9 @@ class Dataset:
             raise UserError("\n  ".join([f"{self.path} has invalid rows:", *self.errors]))
 
 
-def scan_dataset(paths: Paths, options: DatasetOptions) -> Dataset:
+def scan_dataset(paths: Paths, options: DatasetOptions, read: Reader = raw_records) -> Dataset:
     """Raises `UserError` if the file cannot be read or mapped. Problems of single rows are collected."""
-    stream = RowStream(paths, options)
+    stream = RowStream(paths, options, read)
     kind, sources = stream.kind, stream.columns
     facts, fingerprint = gather_facts(stream)
     has_ids = "id" in sources

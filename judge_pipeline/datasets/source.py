@@ -7,6 +7,7 @@ from typing import Protocol
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.datasets.scan import Dataset, scan_dataset
 from judge_pipeline.datasets.stream import dataset_name, read_cases
+from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
 
 
@@ -54,4 +55,6 @@ class FileSource:
 
 
 def open_source(settings: Settings) -> Source:
+    if not settings.inputs:
+        raise UserError("The run's rows came from Python, and are in no file. Call `evaluate` with them again.")
     return FileSource(settings)

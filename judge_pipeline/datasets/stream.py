@@ -8,7 +8,7 @@ from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.datasets.formats.data_file import Record
 from judge_pipeline.datasets.joins.against import Pairs
 from judge_pipeline.datasets.joins.questions import Questions
-from judge_pipeline.datasets.records import explained, raw_records
+from judge_pipeline.datasets.records import Reader, explained, raw_records
 from judge_pipeline.datasets.rows.builder import EntryBuilder
 from judge_pipeline.datasets.rows.entry import Entry
 from judge_pipeline.datasets.rows.mapped import MappedRecords
@@ -20,9 +20,9 @@ from judge_pipeline.settings import DatasetOptions
 Paths = str | Sequence[str]
 
 
-def read_cases(paths: Paths, options: DatasetOptions) -> Iterator[Case]:
+def read_cases(paths: Paths, options: DatasetOptions, read: Reader = raw_records) -> Iterator[Case]:
     """Every row, invalid ones too, whatever `options.sample` says."""
-    return (entry.case for entry in RowStream(paths, options))
+    return (entry.case for entry in RowStream(paths, options, read))
 
 
 def dataset_name(paths: Paths) -> str:
@@ -33,7 +33,8 @@ def dataset_name(paths: Paths) -> str:
 class RowStream:
     """One pass over a dataset: its files in turn, each joined to the questions, and paired if `against` is set."""
 
-    def __init__(self, paths: Paths, options: DatasetOptions) -> None:
+    def __init__(self, paths: Paths, options: DatasetOptions, read: Reader = raw_records) -> None:
+        self._read = read
         self.paths = [paths] if isinstance(paths, str) else list(paths)
         self._questions = Questions(options.questions, options) if options.questions else None
         self._options = options
@@ -88,9 +89,9 @@ class RowStream:
         options = self._options
         try:
             if self._questions:
-                join = self._questions.join_to(path)
-                return MappedRecords(path, partial(join.records, options.encoding), join.options(options))
-            return MappedRecords(path, partial(raw_records, path, options.encoding), options)
+                join = self._questions.join_to(path, self._read)
+                return MappedRecords(path, partial(join.records, self._read, options.encoding), join.options(options))
+            return MappedRecords(path, partial(self._read, path, options.encoding), options)
         except UserError as error:
             name = without_credentials(path)
             if len(self.paths) == 1 or name in str(error):

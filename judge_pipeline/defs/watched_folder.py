@@ -45,7 +45,21 @@ class Watched:
         if values.get("labels") == path and values.get("input") != self.name.partition("/")[2]:
             return None
         fixed = {"input": path, "experiment": experiment, "resume": True} | dict.fromkeys(NOT_FROM_A_FOLDER)
-        return Settings.parse(values | fixed)
+        settings = Settings.parse(values | fixed)
+        _refuse_files(settings)
+        return settings
+
+
+def _refuse_files(settings: Settings) -> None:
+    """An edit to such a file would launch nothing, and it could name any file on the daemon's machine."""
+    for criterion in settings.criteria:
+        keys = criterion.further_keys
+        schema = keys.get("json_schema")
+        if "prompt_file" in keys or (isinstance(schema, str) and not schema.lstrip().startswith("{")):
+            raise UserError(
+                f"The criterion '{criterion.name}' names a file. In a watched folder, write its prompt or schema "
+                "in judge.yaml itself."
+            )
 
 
 def with_watch_credentials(settings: Settings) -> Settings:

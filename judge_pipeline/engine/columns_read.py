@@ -34,6 +34,10 @@ class ColumnsRead:
         values = sorted(case.columns.items()) if self._all else [case.cell([name]) for name in self._names]
         return int.from_bytes(sha256(as_text(values).encode()).digest()[:8], signed=True)
 
+    def texts(self, case: Case) -> list[tuple[str, str]]:
+        """What a report that includes text shows of these columns."""
+        return [pair for each in self._readers for pair in each.texts(case)]
+
     def add_to(self, dataset: Dataset, source: Source, skip_invalid: bool) -> Dataset:
         """The dataset with these hashes, and with the rows that a criterion cannot read marked as invalid."""
         if not self._readers:

@@ -39,13 +39,18 @@ class Launch:
     """As far as it is known at the launch."""
 
 
-def prepare(settings: Settings, stores: Stores, default_baseline: bool) -> Launch:
-    """Work out which run the settings mean, and store nothing. Invalid rows are left for the caller to report."""
+def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: Source | None = None) -> Launch:
+    """Work out which run the settings mean, and store nothing. Invalid rows are left for the caller to report.
+
+    `source` takes the place of the input files.
+    """
+    if not (settings.input or source):
+        raise UserError("There is nothing to judge. Name a dataset file as `input`, or with --input.")
     settings = _locate_files(settings)
     model_for(settings)
     _check_outputs(settings)
     _check_gate(settings)
-    source = open_source(settings)
+    source = source or open_source(settings)
     dataset = source.scan()
     judge = choose_judge(settings, dataset)
     dataset = ColumnsRead(judge).add_to(dataset, source, settings.skip_invalid)
@@ -54,7 +59,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool) -> Launc
         read_labels(settings, dataset.kind)
     if settings.output and not dataset.errors:
         Checkpoint(settings.output, judge).judgments(dataset.manifest["content_hash"])
-    name = storable(settings.run_name or _default_name(settings))
+    name = storable(settings.run_name or _default_name(settings, source))
     now = datetime.now(UTC)
     run = Run(
         id=_run_id(settings, name, dataset, judge),
@@ -90,8 +95,6 @@ def register(launch: Launch, stores: Stores) -> Run:
 
 def _locate_files(settings: Settings) -> Settings:
     """Absolute paths, since the run may be resumed from anywhere. A sample brings its own criteria."""
-    if not settings.input:
-        raise UserError("There is nothing to judge. Name a dataset file as `input`, or with --input.")
     sample = SAMPLES.get(settings.input) if isinstance(settings.input, str) else None
     if sample and not Path(sample.name).is_file():
         criteria = settings.criteria or Settings.parse({"criteria": list(sample.criteria)}).criteria
@@ -99,8 +102,8 @@ def _locate_files(settings: Settings) -> Settings:
     return settings.with_paths(lambda path: path if "://" in path else str(Path(path).expanduser().absolute()))
 
 
-def _default_name(settings: Settings) -> str:
-    stems = dict.fromkeys(PurePosixPath(without_credentials(path)).stem for path in settings.inputs)
+def _default_name(settings: Settings, source: Source) -> str:
+    stems = dict.fromkeys(PurePosixPath(without_credentials(path)).stem for path in settings.inputs or [source.name])
     return "+".join(stems)[:255] + "-sample" * bool(settings.sample)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+import pandas as pd
 import pyarrow as pa
 
 from judge_pipeline.datasets.cases import Kind
@@ -25,7 +26,9 @@ def result_columns(run: Run) -> list[str]:
     names += [f"overall_score{side}" for side in sides]
     names += ["winner_original", "winner_swapped"] if run.judge.mitigate_bias else []
     for metric in run.metrics:
-        names += [] if metric.form == "findings" else [metric.key + side for side in sides]
+        is_list = metric.form == "findings" and metric.text_column
+        names += [] if is_list else [metric.key + side for side in sides]
+        names += [metric.details_column + side for side in sides] if metric.details_column else []
         names += filter(None, [metric.text_column])
     return [*names, "judge", "answered_by", "reused", "calls", "input_tokens", "output_tokens", "cost", "key"]
 
@@ -50,8 +53,12 @@ def write_results(path: str, run: Run, store: Store) -> None:
             file.write("\n]\n")
 
 
-def _parts(run: Run, store: Store) -> Iterator[list[list[Any]]]:
-    """Some rows at a time, as columns of plain values. What a row lacks is None."""
+def result_frame(run: Run, store: Store) -> pd.DataFrame:
+    """The result file's rows, indexed by their position in the dataset."""
+    return pd.concat(_frames(run, store))
+
+
+def _frames(run: Run, store: Store) -> Iterator[pd.DataFrame]:
     for part in store.frames.judged_in_parts(run):
         rows = part.rows.assign(judge=run.judge.label, key=part.rows["content_hash"] + f"-{run.judge.digest[:16]}")
         for metric in run.metrics:
@@ -60,7 +67,16 @@ def _parts(run: Run, store: Store) -> Iterator[list[list[Any]]]:
             elif metric.form == "findings" and metric.text_column:
                 sought = rows[metric.key + run.kind.sides[0]].notna()
                 rows[metric.text_column] = rows[metric.text_column].where(sought, None)
-        yield [pa.array(rows[name], from_pandas=True).to_pylist() for name in result_columns(run)]
+            elif metric.has_items:
+                for name in (f"{metric.details_column}{side}" for side in run.kind.sides):
+                    rows[name] = pd.Series([orjson.loads(text or "null") for text in rows[name]], dtype=object)
+        yield rows.set_index("position").rename_axis(None)[result_columns(run)]
+
+
+def _parts(run: Run, store: Store) -> Iterator[list[list[Any]]]:
+    """Some rows at a time, as columns of plain values. What a row lacks is None."""
+    for rows in _frames(run, store):
+        yield [pa.array(column, from_pandas=True).to_pylist() for _, column in rows.items()]
 
 
 def _for_spreadsheet(column: list[Any]) -> list[Any]:

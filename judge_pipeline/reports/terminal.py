@@ -38,6 +38,11 @@ def show(*sections: Section, tight: bool = False) -> None:
     emit(("\n" if tight else "\n\n").join("\n".join(_section(section, paint)) for section in sections))
 
 
+def as_lines(*sections: Section) -> str:
+    """What `show` prints, without colour."""
+    return "\n\n".join("\n".join(_section(section, _uncoloured)) for section in sections)
+
+
 def emit(text: str) -> None:
     """To stdout, with whatever its encoding lacks spelled out."""
     encoding = sys.stdout.encoding or "utf-8"

@@ -55,6 +55,10 @@ class Definition(Options):
         """Why a row is invalid for it, as `Cause. Fix`, if it reads columns. `alone` means no other criterion."""
         return ""
 
+    def texts(self, case: Case) -> list[tuple[str, str]]:
+        """What it reads of those columns, under labels, for a report that includes text."""
+        return []
+
     def metric(self, **fields: Any) -> Metric:
         """Its metric, from 0 to 1 unless `fields` say otherwise."""
         return metric_of(self.name, self.weight, lower_is_better=bool(self.lower_is_better), **fields)

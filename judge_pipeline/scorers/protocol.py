@@ -48,11 +48,14 @@ class Metric:
 
     def goodness(self, value: Any) -> Any:
         """A value, or an array of them, on 0 to 1 with 1 the best."""
+        merit = self.merit(value)
+        return (merit + abs(merit)) / 2 if self.unclipped else merit  # the greater of it and 0, for arrays too
+
+    def merit(self, value: Any) -> Any:
+        """The same before it is clipped. A reported mean is the mean of these, or 0 if that is less."""
         if self.form == "findings":
             return 0.0**value
         share = (value - self.low) / (self.high - self.low)
-        if self.unclipped:
-            share = (share + abs(share)) / 2  # the greater of it and 0, for arrays too
         return 1 - share if self.lower_is_better else share
 
     def value_of(self, goodness: Any) -> Any:

@@ -1,87 +1,103 @@
-import hashlib
 import json
+from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from judge_pipeline.datasets.cases import Case, Kind
-from judge_pipeline.errors import UserError
-from judge_pipeline.scorers.criteria import BUILT_IN, resolve_criteria
-from judge_pipeline.scorers.overall import overall, winner
-from judge_pipeline.scorers.protocol import Score
-from judge_pipeline.scorers.scale.prompt import material
-from judge_pipeline.scorers.scale.scorer import ScalePrompt
-from judge_pipeline.scorers.spec import PROMPT_VERSION
-from judge_pipeline.settings import Settings
-from judge_pipeline_tests.support.factories import make_run
+from judge_pipeline.scorers.judged.rubric_items import BadRubric, read_items
+from judge_pipeline_tests.support.commands import llm_judge
+from judge_pipeline_tests.support.criteria import column, judged, rows_of, stored_bytes
+
+ITEMS = [
+    {"criterion": "ambulance", "points": 10},
+    {"criterion": "aspirin", "points": 5},
+    {"criterion": "bloodletting", "points": -8},
+]
+OUTPUTS = ["ambulance aspirin bloodletting", "ambulance aspirin", "bloodletting"]
 
 
-def resolve(asked, kind=Kind.POINTWISE):
-    return resolve_criteria(Settings.parse({"criteria": asked}).criteria, kind)
+def test_the_score_is_healthbenchs_and_only_the_overall_score_clips_each_row(judge):
+    result = judged(rows_of(OUTPUTS, rubrics=ITEMS), [], "--json")
+    assert column(result, "rubric_score") == pytest.approx([7 / 15, 1, -8 / 15])
+    assert column(result, "overall_score") == pytest.approx([7 / 15, 1, 0])
+    model = result.json["models"]["all"]
+    assert model["criteria"]["Rubric"]["mean_score"] == pytest.approx(14 / 45)
+    assert model["mean_score"] == pytest.approx(22 / 45)
+    assert [item["met"] for item in result.rows[1]["rubric_items"]] == [True, True, False]
+    assert result.rows[0]["rubric_explanation"].startswith("Item 3 (-8) is met: On item3.")
+    assert len(judge.calls) == 3
+    assert b"ambulance" not in stored_bytes()
+    assert (
+        "below the minimum of 0.4: 0.311"
+        in judged(rows_of(OUTPUTS, rubrics=ITEMS), [], "--min-score=Rubric=0.4", code=1).out
+    )
 
 
-@given(st.lists(st.text(), min_size=5, max_size=5))
-def test_any_text_is_in_the_prompt_whole(texts):
-    task, context, first, second, reference = texts
-    prompt = material(Case(0, "0", task, (first, second), (reference,), context, "c0de" * 8))
-    parts = {"TASK": task, "OUTPUT A": first, "OUTPUT B": second, "REFERENCE": reference}
-    for name, text in (parts | ({"CONTEXT": context} if context else {})).items():
-        assert f"<<BEGIN {name} {'c0de' * 4}>>\n{text}\n<<END {name} " in prompt
-
-
-def test_defaults_depend_on_the_kind():
-    assert [each.name for each in resolve([])] == ["Helpfulness"]
-    assert [each.name for each in resolve([], Kind.REFERENCE)] == ["Completeness", "Correctness"]
-
-
-def test_spelling_and_order_do_not_matter():
-    assert resolve("tone, factual-consistency") == resolve(["Factual Consistency", "Tone"])
-
-
-def test_built_in_anchors_follow_the_scale():
-    assert all(list(each.anchors) == [1, 4, 7, 10] for each in resolve(list(BUILT_IN)))
-    [binary] = resolve([{"name": "Correctness", "scale": [0, 1]}])
-    assert binary.anchors == {0: "the answer is wrong or absent", 1: "right throughout"}
-
-
-def test_the_overall_score_weighs_each_criterion_on_its_own_scale():
-    asked = [{"name": "Cites", "description": "Names a source?", "scale": [0, 4], "weight": 3}, "Tone"]
-    metrics = {metric.key: metric for metric in make_run(criteria=asked, kind=Kind.REFERENCE).metrics}
-    scores = [Score("cites_score", 0, 1), Score("tone_score", 0, 10), Score("token_f1", 0, 0.9)]
-    assert overall(scores, metrics, side=0) == pytest.approx((3 * 0.25 + 1) / 4)
-
-
-# Prompt version 1. Other wording needs another version, or stored judgments would answer questions never asked.
-RELEASED = {Kind.PAIRWISE: "0109b79bfbfb1c94", Kind.POINTWISE: "e8dfaba1c122fd14", Kind.REFERENCE: "c901c661e8539392"}
-
-
-@pytest.mark.parametrize("kind", Kind)
-def test_the_prompt_is_that_of_its_version(kind):
-    released = [name for name in BUILT_IN if name not in ("Task Completion", "Tool Use")]
-    spec = make_run(criteria=released, judge={"instructions": "Be fair."}).judge
-    case = Case(0, "0", "Task", ("One", "Two")[: len(kind.sides)], ("Reference",), "Context", "c0de" * 8)
-    request = ScalePrompt(spec, kind, "").request(case)
-    text = json.dumps([request.rubric, request.material, request.schema])
-    assert (PROMPT_VERSION, hashlib.sha256(text.encode()).hexdigest()[:16]) == ("1", RELEASED[kind])
-
-
-@pytest.mark.parametrize(("a", "b", "expected"), [(0.56, 0.5, "tie"), (0.561, 0.5, "A"), (0.1, 0.9, "B")])
-def test_a_gap_up_to_six_hundredths_is_a_tie(a, b, expected):
-    assert winner(a - b) == expected
+def test_a_negative_mean_is_reported_as_zero(judge):
+    figure = judged(rows_of(OUTPUTS[::2], rubric=ITEMS), [], "--json").json["models"]["all"]["criteria"]["Rubric"]
+    assert (figure["mean_score"], figure["ci"][0]) == (0, 0)
 
 
 @pytest.mark.parametrize(
-    ("asked", "message"),
+    ("cell", "items"),
     [
-        ("Helpfullness", "Unknown criterion 'Helpfullness'. Use one of Helpfulness"),
-        ("Tone,tone", "listed twice"),
-        ([{"name": "Tone", "scale": [5, 1]}], "must be \\[low, high\\]"),
-        ([{"name": "Tone", "weight": 0}], "greater than 0"),
-        ([{"name": "Tone", "anchors": {11: "Off the scale"}}], "outside its scale"),
-        ([{"name": "Overall", "description": "All of it"}], "cannot name a criterion"),
+        ("- one\n\n2. two\n* [ ] three\n-5 is cold", [("one", 1), ("two", 1), ("three", 1), ("-5 is cold", 1)]),
+        (["one", {"criterion": "two", "points": "-2.5", "tags": []}], [("one", 1), ("two", -2.5)]),
+        (json.dumps(ITEMS[:1]), [("ambulance", 10)]),
+        (repr(ITEMS[:1]), [("ambulance", 10)]),
+        (None, []),
+        ('[{"criterion": "cut', None),
+        ([{"text": "one"}], None),
+        ([{"criterion": "one", "points": "many"}], None),
+        ([{"criterion": "one", "points": None}], None),
+        (ITEMS[2:], None),
+        (4, None),
     ],
 )
-def test_bad_criteria_are_explained(asked, message):
-    with pytest.raises(UserError, match=message):
-        resolve(asked)
+def test_reading_items(cell, items):
+    if items is None:
+        with pytest.raises(BadRubric):
+            read_items(cell)
+    else:
+        assert read_items(cell) == items
+
+
+def test_a_row_without_a_usable_rubric_is_invalid_unless_another_criterion_applies(judge):
+    rows = rows_of(OUTPUTS, checklist=ITEMS)
+    rows[1]["checklist"] = ""
+    assert "On row 2 (id r1): Blank rubric" in judged(rows, [], code=2).err
+    assert not judge.calls
+    assert column(judged(rows, [], "--skip-invalid"), "error") == ["", "Skipped: Blank rubric", ""]
+    both = judged(rows, ["Rubric", {"name": "Short", "max_words": 2}])
+    assert (both.rows[1]["rubric_score"], both.rows[1]["overall_score"]) == (None, 1)
+    assert "Rubric (on 2 of 3)" in both.out
+
+
+def test_an_edited_item_is_bought_again_and_edited_points_are_not(judge):
+    rows = [row | {"prompt": "Help", "response": "aspirin"} for row in rows_of("ab", rubric=ITEMS)]
+    criteria = ["Rubric", "Helpfulness"]
+    assert column(judged(rows, criteria), "rubric_score") == pytest.approx([1 / 3, 1 / 3])
+    assert len(judge.calls) == 2
+    rows[1]["rubric"] = [ITEMS[0], ITEMS[1] | {"points": 30}, ITEMS[2]]
+    assert column(judged(rows, criteria), "rubric_score") == pytest.approx([1 / 3, 3 / 4])
+    assert len(judge.calls) == 2
+    rows[1]["rubric"] = "aspirin"
+    assert column(judged(rows, criteria, "--no-reuse"), "rubric_score") == pytest.approx([1 / 3, 1])
+    assert len(judge.calls) == 5
+
+
+def test_a_comparison_names_the_lost_items(judge):
+    judged(rows_of([OUTPUTS[1]] * 8, rubric=ITEMS), [], experiment="e", run_name="v1")
+    rows = rows_of([OUTPUTS[1], "aspirin", OUTPUTS[0], *[OUTPUTS[1]] * 5], rubric=ITEMS)
+    rows[2]["rubric"] = ITEMS[::-1]
+    result = judged(rows, [], experiment="e", run_name="v2", baseline="e/v1")
+    assert "rubric items lost: item 1 (+10) of r1, item 1 (-8) of r2\n" in result.out
+    found = llm_judge("experiments", "compare", "e/v1", "e/v2", "--json").json
+    assert [(each["id"], each["points"]) for each in found["lost_items"]] == [("r1", 10), ("r2", -8)]
+    assert "ambulance" not in llm_judge("experiments", "report", "e/v2").out
+    llm_judge("experiments", "report", "e/v2", "--include-text", "--output", "r.html")
+    assert '["item 1 (+10)","ambulance"]' in Path("r.html").read_text()
+
+
+def test_both_sides_of_a_pair_meet_the_rubric(judge):
+    [row] = judged([{"prompt": "Help", "output_a": OUTPUTS[2], "output_b": OUTPUTS[1], "rubric": ITEMS}], []).rows
+    assert (row["rubric_score_a"], row["rubric_score_b"], row["overall_winner"]) == (-8 / 15, 1, "B")

@@ -85,7 +85,7 @@ def audit(judged: JudgedRun, labels: Labels) -> Audit:
     """`judged` is loaded with explanations."""
     joined = join(judged, labels)
     given = joined.values
-    ok, tasks = judged.rows["ok"].to_numpy(bool), judged.rows["task_hash"].to_numpy()
+    ok, tasks = ~np.isnan(outcomes(judged)), judged.rows["task_hash"].to_numpy()
     known = ok & ~np.isnan(given)
     if not known.any():
         raise UserError(f"No labelled row of {judged.run.id} has been judged. Resume the run, or label other rows.")
@@ -137,7 +137,7 @@ def _disagreements(
 ) -> tuple[Disagreement, ...]:
     """Wrong verdicts, the surest first; beside numeric labels, the rows whose two ranks lie farthest apart."""
     rows, sides = judged.rows.iloc[places], judged.run.kind.sides
-    scores = rows[[f"overall_score{side}" for side in sides]].to_numpy(float)
+    scores = rows[[f"overall_score{side}" for side in sides]].fillna(0).to_numpy(float)
     if classes:
         lean = scores[:, 0] - (scores[:, 1] if len(sides) == 2 else PASS_MARK)
         distance = np.where(people == judge, 0, 4 * np.abs(people - judge) + np.abs(lean))

@@ -84,7 +84,7 @@ def _verdicts(judged: JudgedRun, keys: list[str]) -> pd.DataFrame:
     rows, results = judged.rows, outcomes(judged)
     scores = rows["overall_score_a"] - rows["overall_score_b"] if judged.run.kind is Kind.PAIRWISE else results
     table = rows[[*keys, "reused"]].assign(row=rows.index, result=results, score=scores, swapped=False)
-    table = table[rows["ok"]]
+    table = table[table["score"].notna()]
     texts = table.groupby(keys, sort=False)
     # A repeat that copies a judgment made in this same run is no sign that another run's was reused.
     return table.assign(copy=texts.cumcount(), reused=texts["reused"].transform("all"))

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.full_run import weigh
+from judge_pipeline.analysis.comparison.lost_items import lost_items
 from judge_pipeline.analysis.comparison.pairing import Pairing, how_judging_differs, pair
 from judge_pipeline.analysis.comparison.partial_run import METHOD, Look
-from judge_pipeline.analysis.comparison.records import Comparison, Conclusion, Evidence
+from judge_pipeline.analysis.comparison.records import WORSE_IN_JSON, Comparison, Conclusion, Evidence
 from judge_pipeline.analysis.comparison.wording import first_few
 from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import JudgedRun, Run, Status
@@ -31,6 +32,7 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
     if answered_by and baseline.run.judge.model == candidate.run.judge.model:
         models = first_few([f"{old} -> {new}" for old, new in answered_by])
         differences += (f"the model that answered ({models}) for {pairing.mismatched.sum():,} of the changed rows",)
+    lost = lost_items(pairing)
     return Comparison(
         baseline_id=baseline.run.id,
         candidate_id=candidate.run.id,
@@ -63,6 +65,8 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
         pending=pairing.pending,
         slices=evidence.slices,
         notes=(*_notes(baseline.run, candidate.run, pairing, evidence), *pairing.notes),
+        items_lost=len(lost),
+        lost_items=tuple(lost[:WORSE_IN_JSON]),
         moved=moved,
     )
 

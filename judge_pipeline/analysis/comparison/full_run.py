@@ -81,12 +81,12 @@ def _lacking(pairing: Pairing, all_cuts: list[Cut], options: GateOptions) -> lis
     blind = [
         f"{cut.dimension} '{cut.names[group]}'"
         for cut in all_cuts
-        for group in unseen(cut, pairing.usable, options.min_coverage).nonzero()[0]
+        for group in unseen(cut, pairing.judged, options.min_coverage).nonzero()[0]
     ]
     if pairing.coverage < options.min_coverage - EPSILON:
         share = math.floor(pairing.coverage * 1000 + EPSILON) / 10
         sentences.append(
-            f"Only {pairing.usable.sum():,} of the baseline's {pairing.expected:,} rows ({share:g}%) have a score in "
+            f"Only {pairing.judged.sum():,} of the baseline's {pairing.expected:,} rows ({share:g}%) have a score in "
             f"both runs, and --min-coverage asks for {options.min_coverage * 100:g}%{_losses(pairing)}."
         )
     elif blind:

@@ -15,7 +15,12 @@ def by_id(baseline: JudgedRun, candidate: JudgedRun) -> bool:
 
 def text_columns(baseline: JudgedRun, candidate: JudgedRun) -> list[str]:
     """The hashes that tell whether a row's text changed. Only `content_hash` covers its context and references."""
-    columns = ["task_hash", *(f"output_hash{side}" for side in candidate.run.kind.sides), "content_hash"]
+    columns = [
+        "task_hash",
+        *(f"output_hash{side}" for side in candidate.run.kind.sides),
+        "content_hash",
+        "columns_hash",
+    ]
     return [column for column in columns if column in baseline.rows and column in candidate.rows]
 
 

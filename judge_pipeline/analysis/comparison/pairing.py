@@ -65,6 +65,8 @@ class Pairing:
     overall: Measure
     metrics: dict[Metric, Measure]
     """Each gated metric that both runs have, turned so that higher is better."""
+    items: dict[Metric, tuple["pd.Series[str]", "pd.Series[str]"]]
+    """For each of those that has items, their JSON before and after."""
     lowest: float
     """The lowest value of a measure. The highest is 1."""
     added: pd.DataFrame
@@ -80,6 +82,11 @@ class Pairing:
     @cached_property
     def usable(self) -> Mask:
         return self.overall.known
+
+    @cached_property
+    def judged(self) -> Mask:
+        """Rows that both runs finished. Unlike the usable, they include those to which no criterion applied."""
+        return (self.old["ok"] & self.new["ok"]).to_numpy(bool)
 
     @cached_property
     def awaited(self) -> Mask:
@@ -109,7 +116,7 @@ class Pairing:
 
     @property
     def coverage(self) -> float:
-        return int(self.usable.sum()) / max(self.expected, 1)
+        return int(self.judged.sum()) / max(self.expected, 1)
 
     @cached_property
     def tasks(self) -> int:
@@ -121,7 +128,7 @@ class Pairing:
 
     @property
     def failed(self) -> int:
-        return int((~self.usable).sum()) - self.pending
+        return int((~self.judged).sum()) - self.pending
 
 
 def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -> Pairing:
@@ -171,6 +178,7 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
     for each in candidate.run.metrics:
         if each.gated and each.key in old_metrics:
             metrics[each] = measure(_scores(old, old_metrics[each.key], was_a), _scores(new, each, is_a), _step(each))
+    with_items = [each for each in metrics if each.has_items and old_metrics[each.key].has_items]
     weights = sum(each.weight for each in candidate.run.criteria)
     step = max(each.weight / weights * _step(each) for each in candidate.run.criteria)
     before, after = _scores(old, _OVERALL, was_a), _scores(new, _OVERALL, is_a)
@@ -184,6 +192,7 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         rejudged=int((~changed & (np.abs(after - before) > EPSILON)).sum()),
         overall=measure(before, after, step),
         metrics=metrics,
+        items={each: (_items(old, each, was_a), _items(new, each, is_a)) for each in with_items},
         lowest=0 if label is None else -1,
         added=added.assign(measure=_scores(added, _OVERALL, added_is_a)),
         removed=removed,
@@ -254,8 +263,15 @@ def _scores(rows: pd.DataFrame, metric: Metric, is_a: Mask | None) -> Floats:
     return np.where(rows["ok"].to_numpy(bool), values, np.nan)
 
 
+def _items(rows: pd.DataFrame, metric: Metric, is_a: Mask | None) -> "pd.Series[str]":
+    name = f"{metric.details_column}"
+    return rows[name] if is_a is None else rows[f"{name}_a"].where(is_a, rows[f"{name}_b"])
+
+
 def _step(metric: Metric) -> float:
-    return 0 if metric.form == "mean" else 1 / (metric.high - metric.low)
+    if metric.choices:
+        return 1 / (len(metric.choices) - 1)
+    return 0 if metric.form == "mean" or metric.continuous else 1 / (metric.high - metric.low)
 
 
 def _task_hashes(rows: pd.DataFrame, has_ids: bool) -> Ints:

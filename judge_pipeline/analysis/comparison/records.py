@@ -41,6 +41,18 @@ class Slice:
 
 
 @dataclass(frozen=True)
+class LostItem:
+    """A rubric item that a row no longer meets or, if its points are negative, now meets."""
+
+    id: str
+    model: str
+    criterion: str
+    item: int
+    """Its number in the candidate's rubric, from 1. Its text is never stored."""
+    points: float
+
+
+@dataclass(frozen=True)
 class Evidence:
     """The statistical part of a comparison, which differs after an early stop."""
 
@@ -105,6 +117,9 @@ class Comparison(Record):
     slices: tuple[Slice, ...]
     """Regressions first, then by change."""
     notes: tuple[str, ...]
+    items_lost: int = 0
+    lost_items: tuple[LostItem, ...] = ()
+    """The costliest of them."""
     moved: pd.DataFrame = Field(repr=False)
     """Every pair whose measure changed, worst first, with `MOVED_COLUMNS`. JSON, and so a stored verdict, keeps only
     those that moved most in each direction."""

@@ -99,7 +99,7 @@ def cuts(pairing: Pairing) -> list[Cut]:
     several_criteria = sum(metric.form == "criterion" for metric in pairing.metrics) > 1
     for metric, measure in pairing.metrics.items():
         if metric.form != "criterion":
-            name = f"no {metric.name}" if metric.form == "findings" else metric.name
+            name = f"no {metric.name}".replace("no no ", "any ") if metric.form == "findings" else metric.name
             found.append(Cut.of("metric", [name], measure, pairing.task))
         elif several_criteria:
             found.append(Cut.of("criterion", [metric.name], measure, pairing.task))
@@ -142,9 +142,9 @@ def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_
     """Test the changed rows of each slice that has enough tasks, Holm-corrected over the slices that have any."""
     if not all_cuts:
         return ()
-    table = pd.concat(describe(cut, pairing.usable.astype(float)) for cut in all_cuts)
-    tested = np.concatenate([cut.tasks(pairing.usable & cut.measure.known) for cut in all_cuts]) >= MIN_TASKS
-    changed = pairing.usable & pairing.changed
+    table = pd.concat(describe(cut, pairing.judged.astype(float)) for cut in all_cuts)
+    tested = np.concatenate([cut.tasks(pairing.judged & cut.measure.known) for cut in all_cuts]) >= MIN_TASKS
+    changed = pairing.judged & pairing.changed
     errors = np.concatenate([standard_error(cut, changed, cut.scatter(changed)) for cut in all_cuts])
     freedom = np.concatenate([cut.freedom(changed) for cut in all_cuts])[tested]
     change, error = table["change"].to_numpy()[tested], errors[tested] / table["pairs"].to_numpy()[tested]
@@ -155,7 +155,7 @@ def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_
     verdicts = np.array([Conclusion.INSUFFICIENT_DATA] * len(table), dtype=object)
     significant = (adjusted[tested] < FAMILY_ERROR).tolist()
     verdicts[tested] = [direction(each, sure, min_effect) for each, sure in zip(change, significant, strict=True)]
-    thin = np.concatenate([unseen(cut, pairing.usable, min_coverage) for cut in all_cuts])
+    thin = np.concatenate([unseen(cut, pairing.judged, min_coverage) for cut in all_cuts])
     verdicts[thin & (verdicts != Conclusion.REGRESSION)] = Conclusion.INSUFFICIENT_DATA
     return listed([table.assign(margin=margin, adjusted_p=adjusted, verdict=verdicts)], pairing.lowest)
 

@@ -35,7 +35,7 @@ def minimum_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
 
 def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_coverage: float) -> Check:
     """With too few rows scored, a model fails only if full marks on the rest could not save it."""
-    field, values = entrants(judged), metric.goodness(_by_side(judged, metric.key))
+    field, values = entrants(judged), metric.merit(_by_side(judged, metric.key))
     unjudged = np.broadcast_to(~judged.rows["ok"].to_numpy(bool), values.shape)
     below, unknown, lowest = [], [], 1.0
     for code, name in enumerate(field.names):
@@ -43,12 +43,12 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
         scores, lacking = values[own & ~np.isnan(values)], int((own & unjudged).sum())
         model = f" of {name}" if len(field.names) > 1 else ""
         covered = len(scores) > 0 and len(scores) >= min_coverage * (len(scores) + lacking) - EPSILON
-        if len(scores) and (scores.mean() if covered else np.append(scores, [1] * lacking).mean()) < minimum - EPSILON:
-            below.append(f"{_beside(scores.mean(), minimum)}{model}")
+        if len(scores) and _mean(scores if covered else np.append(scores, [1] * lacking)) < minimum - EPSILON:
+            below.append(f"{_beside(_mean(scores), minimum)}{model}")
         elif not covered:
             unknown.append(f"{len(scores):,} of the {int(own.sum()):,} rows{model}")
         else:
-            lowest = min(lowest, scores.mean())
+            lowest = min(lowest, _mean(scores))
     mean, floor = f"The mean {metric.name}", f"the minimum of {minimum:g}"
     if below:
         found = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {first_few(below)}."
@@ -78,7 +78,7 @@ def must_pass_checks(judged: JudgedRun, positions: Sequence[int], options: GateO
     named = [
         f"{rows['id'][row]} ({_beside(worst[row], options.pass_mark)})" for row in missed[np.argsort(worst[missed])]
     ]
-    unscored = rows["id"][marked & ~rows["ok"]].tolist()
+    unscored = rows["id"][marked & np.isnan(worst)].tolist()
     of_all, mark = f"of {int(marked.sum()):,} must_pass rows", f"the pass mark of {options.pass_mark:g}"
     if named:
         found = Result.FAILED, "missed a must-pass row", f"{len(named):,} {of_all} missed {mark}: {first_few(named)}."
@@ -87,6 +87,10 @@ def must_pass_checks(judged: JudgedRun, positions: Sequence[int], options: GateO
     else:
         found = Result.PASSED, "passed", f"{int(marked.sum()):,} {of_all} reached {mark}."
     yield _check("must_pass rows", *found)
+
+
+def _mean(merits: Floats) -> float:
+    return max(float(merits.mean()), 0)
 
 
 def _by_side(judged: JudgedRun, key: str) -> Floats:

@@ -22,9 +22,12 @@ class Estimate:
     """The rows behind it."""
 
     def rescaled(self, low: float, high: float) -> "Estimate":
-        """A figure on 0 to 1, put on `low` to `high`."""
-        value, lower, upper = (low + each * (high - low) for each in (self.value, *self.ci))
-        return Estimate(value, (lower, upper), self.count)
+        """A figure on 0 to 1, put on `low` to `high`, which may run downward."""
+        value, *ends = (low + each * (high - low) for each in (self.value, *self.ci))
+        return Estimate(value, (min(ends), max(ends)), self.count)
+
+    def at_least(self, floor: float) -> "Estimate":
+        return Estimate(max(self.value, floor), (max(self.ci[0], floor), max(self.ci[1], floor)), self.count)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def breakdowns(judged: JudgedRun, field: Entrants, results: Floats) -> tuple[Bre
     compares_models = judged.run.kind is not Kind.PAIRWISE and len(field.names) > 1
     if compares_models and rows["category"].nunique() > 1:
         columns = {"category": rows["category"]} | columns
-    scored = rows["ok"].to_numpy(bool) & field.counted
+    scored = ~np.isnan(results) & field.counted
     tasks, shares = rows["task_hash"].to_numpy(), field.shares(results)
     found = []
     for dimension, values in columns.items() if scored.any() else ():

@@ -31,7 +31,7 @@ def paired_differences(judged: JudgedRun, field: Entrants, results: Floats, best
     if len(best_first) < 2:
         return []
     rows = judged.rows
-    ok = rows["ok"].to_numpy(bool)
+    ok = ~np.isnan(results)
     identity = rows["id" if "id" in judged.run.columns else "task_hash"]
     scores = pd.DataFrame({"model": field.codes[0], "row": pd.factorize(identity)[0], "score": results})[ok]
     if not scores.duplicated("row").any():  # each model has ids of its own

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ConfigDict, computed_field
+from pydantic import ConfigDict, Field, computed_field
 
 from judge_pipeline.analysis.record import Record
 from judge_pipeline.analysis.stats.intervals import Clusters, Codes, Estimate, Floats
@@ -46,9 +46,12 @@ def field_of(metric: Metric) -> str:
 
 class CriterionSummary(Record):
     mean_score: Estimate
-    """On 0 to 1 like the overall score. `Estimate.rescaled` gives the criterion's own scale."""
+    """On 0 to 1 with 1 the best, like the overall score. `Estimate.rescaled` gives the criterion's own scale."""
     ci: tuple[float, float]
     scored: int
+    """The outputs that it applies to."""
+    choices: dict[str, int] | None = Field(None, exclude_if=lambda counts: counts is None)
+    """In graded runs, how many of this model's outputs got each label."""
 
 
 class ModelSummary(WithMetrics):
@@ -115,6 +118,8 @@ class Summary(WithMetrics):
     differences: tuple[Difference, ...] = ()
     """Graded runs: between the models, on the tasks that they share."""
     breakdowns: tuple[Breakdown, ...] = ()
+    choices: dict[str, dict[str, int]] = Field({}, exclude_if=lambda counts: not counts)
+    """For each criterion that has labels, how often each was given."""
 
 
 def summarise(judged: JudgedRun, spending: Spending) -> Summary:
@@ -148,6 +153,7 @@ def summarise(judged: JudgedRun, spending: Spending) -> Summary:
         **spending.usage._asdict(),
         cost_at_most=spending.at_most,
         models=models,
+        choices={metric.name: outputs.choices(metric)[0] for metric in run.metrics if metric.choices},
         breakdowns=breakdowns(judged, field, results),
         failures=_failures(rows.loc[failed, ["id", "cause", "error"]]) if failed.any() else (),
         bias=measure_bias(judged, field.names),
@@ -177,6 +183,12 @@ class _Outputs:
     def known(self, metric: Metric) -> list[int]:
         return self.count(~np.isnan(self.column(metric.key)))
 
+    def choices(self, metric: Metric) -> list[dict[str, int]]:
+        columns = [f"{metric.details_column}{side}" for side in self._judged.run.kind.sides]
+        given = self._judged.rows[columns].to_numpy(object)[self._rows].ravel("F")
+        counts = {label: self.count(given == label) for label in metric.choices}
+        return [{label: counts[label][group] for label in counts} for group in range(self._size)]
+
     def length_controlled(self, shares: Floats) -> list[Estimate | None]:
         lengths = self.column("length")
         opponents = np.roll(lengths, len(lengths) // 2)
@@ -192,7 +204,11 @@ class _Outputs:
         values = self.column(metric.key)
         if metric.form == "findings":
             return self.count(values > 0)
-        return self.means((values - metric.low) / (metric.high - metric.low))
+        merits = metric.merit(values)
+        if not metric.unclipped:
+            return self.means(merits)
+        lowest = float(np.nanmin(merits, initial=0))
+        return [mean and mean.rescaled(lowest, 1).at_least(0) for mean in self.means((merits - lowest) / (1 - lowest))]
 
 
 def _models(judged: JudgedRun, field: Entrants, results: Floats) -> dict[str, ModelSummary]:
@@ -210,9 +226,12 @@ def _models(judged: JudgedRun, field: Entrants, results: Floats) -> dict[str, Mo
             figures[field_of(metric)] = outputs.figures(metric)
             figures[f"{metric.key}_scored"] = outputs.known(metric)
             continue
-        for criteria, mean in zip(figures["criteria"], outputs.figures(metric), strict=True):
+        counts = outputs.choices(metric) if metric.choices and run.kind is not Kind.PAIRWISE else [None] * size
+        for criteria, mean, choices in zip(figures["criteria"], outputs.figures(metric), counts, strict=True):
             if mean:
-                criteria[metric.name] = CriterionSummary(mean_score=mean, ci=mean.ci, scored=mean.count)
+                criteria[metric.name] = CriterionSummary(
+                    mean_score=mean, ci=mean.ci, scored=mean.count, choices=choices
+                )
     if run.kind is Kind.PAIRWISE:
         shares = field.shares(results[scored]).ravel()
         figures["win_rate"] = outputs.means(shares)

@@ -6,7 +6,7 @@ from typing import Any
 from judge_pipeline.datasets.columns.names import find_column, listed, normalise, role_of, spare_role_of
 from judge_pipeline.datasets.formats.cells import is_empty
 from judge_pipeline.datasets.formats.data_file import Record
-from judge_pipeline.datasets.records import explained, line_word, raw_records, sound_records
+from judge_pipeline.datasets.records import Reader, explained, line_word, sound_records
 from judge_pipeline.datasets.rows.mapped import read_head
 from judge_pipeline.datasets.text import id_key, label, some_of
 from judge_pipeline.errors import UserError
@@ -29,10 +29,10 @@ class Questions:
         self._id = self._id_column(self._columns)
         self._unanswered = set(range(len(self._records)))
 
-    def join_to(self, path: str) -> "Join":
+    def join_to(self, path: str, read: Reader) -> "Join":
         """Work out how a file of answers finds its questions."""
         with explained(path, self._options.encoding):
-            head = read_head(raw_records(path, self._options.encoding))
+            head = read_head(read(path, self._options.encoding))
         columns = _columns(head)
         own_id = find_column("question_id", columns) or find_column(self._id or "", columns) or self._id_column(columns)
         if self._id and own_id:
@@ -110,9 +110,9 @@ class Join:
         others = {role: name for role, name in options.column.items() if normalise(role) != "id"}
         return options.model_copy(update={"column": others | {"id": self._key}})
 
-    def records(self, encoding: str | None) -> Iterator[Record]:
+    def records(self, read: Reader, encoding: str | None) -> Iterator[Record]:
         blank = dict.fromkeys(self._names.values())
-        for record in raw_records(self._path, encoding):
+        for record in read(self._path, encoding):
             number = None if record.problem else self._index.get(id_key(record.fields.get(self._key)))
             asked = {} if number is None else self._questions.answer(number)
             if number is None and not record.problem:

@@ -89,7 +89,18 @@ def _outcome(found: Comparison) -> list[tuple[str, Cell | None]]:
         ("mean", mean_change(found)),
         ("verdict", Text(spoken(found.verdict).upper(), TONES[found.verdict])),
         ("rows regressed", f"{found.regressed:,}; rows improved: {found.improved:,}"),
+        ("rubric items lost", _lost_items(found)),
     ]
+
+
+def _lost_items(found: Comparison) -> str:
+    several_models = any(each.dimension == "model" for each in found.slices)
+    named = [
+        f"item {each.item} ({each.points:+g}) of {row_name(each.id, each.model if several_models else '')}"
+        for each in found.lost_items[:LISTED]
+    ]
+    more = found.items_lost - len(named)
+    return ", ".join(named) + (f" and {more:,} more; the result files list each row's items" if more else "")
 
 
 def _subject(found: Comparison) -> str | None:

@@ -4,6 +4,7 @@ from judge_pipeline.analysis.comparison.pairing import how_judging_differs
 from judge_pipeline.engine.launch import Launch
 from judge_pipeline.reports.sections.blocks import Facts, Section, Text, Tone
 from judge_pipeline.reports.sections.dataset import dataset_section
+from judge_pipeline.scorers.criteria import names_a_harm
 
 
 def launch_section(launch: Launch) -> Section:
@@ -14,4 +15,21 @@ def launch_section(launch: Launch) -> Section:
     if launch.baseline and (differences := "; ".join(how_judging_differs(launch.baseline, launch.run))):
         warnings.append(Text(f"warning: not directly comparable with the baseline: {differences}", Tone.WARNING))
     read = "; ".join(f"{name}: {value.text}" for name, value in facts.given)
-    return Section("", [Text(f"{section.title}; {read}"), *warnings])
+    return Section("", [Text(f"{section.title}; {read}"), *warnings, *_directions(launch), _hint(launch)])
+
+
+def _directions(launch: Launch) -> list[Text]:
+    """Which end is best, for each criterion where that could be mistaken."""
+    ends = [
+        f"{each.name} is best at {each.value_of(1):g} and worst at {each.value_of(0):g}"
+        for each in launch.run.criteria
+        if each.lower_is_better or names_a_harm(each.name)
+    ]
+    return [Text("; ".join(ends) + ".")] if ends else []
+
+
+def _hint(launch: Launch) -> Text | None:
+    columns, names = launch.dataset.columns, [each.name for each in launch.run.criteria]
+    if "context" not in columns or "reference" in columns or "Faithfulness" in names:
+        return None
+    return Text("The rows have a context. The criterion Faithfulness checks each claim against it.", Tone.QUIET)

@@ -9,9 +9,11 @@ import pandas as pd
 from judge_pipeline.analysis.comparison.records import Comparison
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.datasets.source import open_source
+from judge_pipeline.engine.columns_read import ColumnsRead
 from judge_pipeline.errors import UserError
 from judge_pipeline.reports.sections.blocks import Item, Listing, Pairs, Section, Text, Tone
 from judge_pipeline.reports.sections.wording import counted, excerpt, number, row_name
+from judge_pipeline.scorers.protocol import Metric
 from judge_pipeline.store.records import JudgedRun, Run
 from judge_pipeline.store.store import Store
 
@@ -68,9 +70,10 @@ def moved_reasons(
 
 
 def lowest_first(judged: JudgedRun) -> pd.DataFrame:
-    """The judged rows. A pair ranks by its weaker output."""
-    rows = judged.rows[judged.rows["ok"]]
-    lowest = rows[[f"overall_score{side}" for side in judged.run.kind.sides]].to_numpy().min(axis=1)
+    """The rows that have a score. A pair ranks by its weaker output."""
+    columns = [f"overall_score{side}" for side in judged.run.kind.sides]
+    rows = judged.rows.dropna(subset=columns)
+    lowest = rows[columns].to_numpy().min(axis=1)
     return rows.take(lowest.argsort(kind="stable"))
 
 
@@ -97,24 +100,34 @@ def load_reasons(run: Run, store: Store, positions: Sequence[int], include_text:
         pairs = list(texts.get(row["position"], ()))
         for metric in run.metrics if row["ok"] else ():
             if metric.form == "criterion":
-                scores = " vs ".join(f"{row[metric.key + side]:.3g}/{metric.high}" for side in sides)
+                scores = " vs ".join(_score(row, metric, side) for side in sides)
                 pairs.append((f"{metric.name} {scores}", row.get(metric.text_column, "")))
-            elif metric.form == "findings":
+            elif metric.form == "findings" and metric.text_column:
                 pairs += [(metric.name, finding) for finding in row[metric.text_column]]
         found[row["position"]] = pairs
     return Reasons(found, notes)
+
+
+def _score(row: Mapping[Hashable, Any], metric: Metric, side: str) -> str:
+    value = row[metric.key + side]
+    if pd.isna(value):
+        return "does not apply"
+    if metric.choices and row[f"{metric.details_column}{side}"]:
+        return str(row[f"{metric.details_column}{side}"])
+    return f"{value:.3g}/{metric.high:g}" + (" (lower is better)" if metric.lower_is_better else "")
 
 
 def _texts(run: Run, store: Store, positions: set[int]) -> tuple[dict[int, Pairs], tuple[str, ...]]:
     """Rows are found by their hash, so text that was not judged is never shown, and rows may have moved."""
     stored = store.frames.progress(run.id)
     stored = stored[stored["position"].isin(positions)]
-    hashes = dict(zip(stored["position"].tolist(), stored["content_hash"].tolist(), strict=True))
-    wanted, found, why = set(hashes.values()), {}, "has changed since"
+    hashes = {position: (text, others) for position, text, others, _ in stored.itertuples(index=False)}
+    columns, found = ColumnsRead(run.judge), dict[tuple[str, int], Pairs]()
+    wanted, why = set(hashes.values()), "has changed since"
     try:
         for row in open_source(run.settings).cases():
-            if row.content_hash in wanted:
-                found[row.content_hash] = _text_of(row)
+            if (key := (row.content_hash, columns.hash(row))) in wanted:
+                found[key] = [*_text_of(row), *columns.texts(row)]
                 if len(found) == len(wanted):
                     break
     except UserError:

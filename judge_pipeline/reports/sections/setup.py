@@ -6,6 +6,7 @@ from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.files import without_credentials
 from judge_pipeline.reports.sections.blocks import Facts, Section, Table
 from judge_pipeline.reports.sections.wording import counted, excerpt
+from judge_pipeline.scorers.registry import definitions_in
 from judge_pipeline.store.records import Run
 
 
@@ -23,10 +24,9 @@ def run_section(run: Run) -> Section:
         ("order of outputs", order if run.kind is Kind.PAIRWISE else None),
         ("instructions", excerpt(judge.instructions)),
     ]
-    criteria = [
-        [each.name, f"{each.weight:g}", f"{each.low} to {each.high}", excerpt(each.description)]
-        for each in judge.criteria
-    ]
+    asked = {each.name: each.description for each in judge.criteria}
+    asked |= {each.name: each.description or each.describe() for each in definitions_in(judge)}
+    criteria = [[each.name, f"{each.weight:g}", each.scale, excerpt(asked[each.name])] for each in run.criteria]
     return Section("How it was judged", [Facts(facts), Table(["criterion", "weight", "scale", "question"], criteria)])
 
 

@@ -32,6 +32,7 @@ BRIEF_MODELS = 8
 def summary_section(run: Run, summary: Summary, spent: Usage | None = None) -> Section:
     """`spent` is what this launch took of the run's calls."""
     others = _others(run, summary)
+    figures = [*_choices(summary), *_overall_figures(others, summary)]
     facts = Facts(
         [("judge", run.judge.label), ("rows", _rows(summary)), ("calls", _calls(summary, spent)), _winners(summary)]
     )
@@ -40,10 +41,10 @@ def summary_section(run: Run, summary: Summary, spent: Usage | None = None) -> S
         [
             facts,
             _models(summary) if summary.models else None,
-            Facts(_overall_figures(others, summary)) if others else None,
+            Facts(figures) if figures else None,
             differences_section(summary.differences),
             *(breakdown_section(each, summary) for each in summary.breakdowns),
-            _criteria(run, summary) if summary.ok and len(run.criteria) > 1 else None,
+            _criteria(run, summary) if summary.ok and _says_more_than_overall(run) else None,
             _other_metrics(others, summary) if others and len(summary.models) > 1 else None,
             _leaderboard(summary.leaderboard) if summary.leaderboard else None,
             _bias(summary.bias) if summary.bias else None,
@@ -61,7 +62,8 @@ def brief_summary_section(run: Run, summary: Summary, spent: Usage | None) -> Se
     ]
     more = f" and {len(scores) - BRIEF_MODELS:,} more in --json" if len(scores) > BRIEF_MODELS else ""
     figures = [("win rate" if pairwise else "mean score", ", ".join(scores[:BRIEF_MODELS]) + more), _winners(summary)]
-    rows, others = _rows(summary), _overall_figures(_others(run, summary), summary)
+    rows = _rows(summary)
+    others = [*_unclipped(run, summary), *_choices(summary), *_overall_figures(_others(run, summary), summary)]
     lines = [
         Text(f"rows: {rows.text}; calls: {_calls(summary, spent)}", rows.tone),
         *(Text("; ".join(f"{name}: {text}" for name, text in line if text)) for line in (figures, others) if line),
@@ -98,6 +100,29 @@ def _overall_figures(metrics: list[Metric], summary: Summary) -> list[tuple[str,
     return [(_title(metric), _figure(metric, summary, summary.ok, estimate)) for metric in metrics]
 
 
+def _choices(summary: Summary) -> list[tuple[str, str | None]]:
+    return [
+        (name, ", ".join(f"{label} {count:,}" for label, count in counts.items()))
+        for name, counts in summary.choices.items()
+    ]
+
+
+def _unclipped(run: Run, summary: Summary) -> list[tuple[str, str | None]]:
+    """The figures that the overall score may overstate, since it clips each row."""
+    figures = []
+    for name, model in list(summary.models.items())[:BRIEF_MODELS]:
+        for metric in run.criteria:
+            if metric.unclipped and metric.name in model.criteria:
+                title = f"{metric.name} of {name}" if len(summary.models) > 1 else metric.name
+                figures.append((title, estimate_cell(model.criteria[metric.name].mean_score) or None))
+    return figures
+
+
+def _says_more_than_overall(run: Run) -> bool:
+    """Whether a table by criterion would."""
+    return len(run.criteria) > 1 or any(each.unclipped or each.lower_is_better for each in run.criteria)
+
+
 def _mark(found: Estimate | None) -> Mark | None:
     return Mark(found.value, found.ci) if found else None
 
@@ -130,8 +155,11 @@ def _criteria(run: Run, summary: Summary) -> Section:
         for criterion in run.criteria:
             if criterion.name in model.criteria:
                 found = model.criteria[criterion.name].mean_score
-                own, scale = found.rescaled(criterion.low, criterion.high), f"{criterion.low} to {criterion.high}"
-                rows.append([name, criterion.name, scale, number(own.value, "z.2f"), interval(own.ci, "z.2f")])
+                own = found.rescaled(criterion.value_of(0), criterion.value_of(1))
+                form = SCORE if criterion.high - criterion.low <= 1 else "z.2f"
+                part = f" (on {found.count:,} of {model.scored:,})" if found.count < model.scored else ""
+                figures = [number(own.value, form), interval(own.ci, form)]
+                rows.append([name, criterion.name + part, criterion.scale, *figures])
                 marks.append(_mark(found))
     table = Table(["model", "criterion", "scale", "mean", "95% CI"], rows, TABLE_ROWS, Plot(marks, (0, 1)))
     return Section("By criterion", [table])

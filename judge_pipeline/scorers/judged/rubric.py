@@ -66,6 +66,9 @@ class Rubric(JudgedDefinition):
             return str(error)
         return "Blank rubric. Fill it in, add a criterion that needs none" if alone and not items else ""
 
+    def texts(self, case: Case) -> list[tuple[str, str]]:
+        return [(f"item {number} ({item.points:+g})", item.text) for number, item in enumerate(self.items(case), 1)]
+
     def items(self, case: Case) -> list[Item]:
         return read_items(case.cell(self.columns))
 

@@ -1,0 +1,1 @@
+"""The Python API. `judge_pipeline` itself exports it."""

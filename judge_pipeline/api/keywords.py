@@ -1,0 +1,128 @@
+"""The settings as keyword arguments, and messages reworded from flags to keywords."""
+
+import contextlib
+import inspect
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from judge_pipeline.errors import UserError
+from judge_pipeline.settings import Settings
+
+FilePath = str | os.PathLike[str]
+Criterion = str | Mapping[str, Any] | Callable[..., Any]
+
+
+class GateKeywords(TypedDict, total=False):
+    """The keywords of `compare`."""
+
+    fail_on_regression: bool
+    min_effect: float
+    min_coverage: float
+    subject: str
+    allow_incomparable: bool
+    min_score: float | str | Mapping[str, float] | Sequence[float | str]
+    pass_mark: float
+    junit: FilePath
+
+
+class Keywords(GateKeywords, total=False):
+    """The keywords of `evaluate`: each key of `judge.yaml` but `input`, which is the data, and `dry_run`."""
+
+    criteria: Criterion | Sequence[Criterion]
+    provider: str
+    model: str
+    instructions: str
+    mitigate_bias: bool
+    temperature: float
+    max_tokens: int
+
+    experiment: str
+    run_name: str
+    baseline: str
+    early_stop: bool
+    output: FilePath
+    report: FilePath
+    resume: bool
+    no_reuse: bool
+
+    column: Mapping[str, str]
+    kind: Literal["pairwise", "pointwise", "reference"]
+    questions: FilePath
+    against: str
+    grade: Literal["turn", "conversation"]
+    keep_thinking: bool
+    slice_by: str | Sequence[str]
+    encoding: str
+    skip_invalid: bool
+    sample: int
+    seed: int
+
+    labels: FilePath
+    label_column: str
+    label_values: str
+
+    workers: int
+    shards: int
+    timeout: float
+    max_attempts: int
+    context_tokens: int
+    max_cost: float
+    input_price: float
+    output_price: float
+
+
+def spell_out(function: Callable[..., Any], keywords: type) -> None:
+    """Put the keywords into a function's signature and docstring, for `help` and for a notebook's completion."""
+    signature = inspect.signature(function)
+    parameters = [each for each in signature.parameters.values() if each.kind is not each.VAR_KEYWORD]
+    lines = ["", "", "Settings:"]
+    for name, annotation in keywords.__annotations__.items():
+        parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation))
+        lines.append(f"    {name}: {Settings.model_fields[name].description}")
+    function.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    function.__doc__ = inspect.cleandoc(function.__doc__ or "") + "\n".join(lines)
+
+
+def as_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The values as `judge.yaml` would give them. None means that a keyword was left out."""
+    return {name: _plain(value) for name, value in keywords.items() if value is not None}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
+
+
+_COLUMN = re.compile(r"('?)--column ('?)([\w ]+)=((?(2)[^']*|(?:[^\s',;]*[^\s',;.])?))\2\1")
+_FLAG = re.compile(r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)( [\w./-]*\w)?")
+_VALUE = re.compile(r"[A-Z]+|pinned|.*[\d./].*")
+
+
+def in_keywords(text: str) -> str:
+    """Reword the flags in a message: `--kind pairwise` becomes `kind="pairwise"`."""
+
+    def reword(found: re.Match[str]) -> str:
+        name, word = found[1].replace("-", "_"), found[2] or ""
+        if name == "input":
+            return f"data{word}"
+        if name not in Settings.model_fields:
+            return found[0]
+        if Settings.model_fields[name].annotation is bool:
+            return f"{name}=True{word}"
+        if word and (name in ("kind", "provider") or _VALUE.fullmatch(word[1:])):
+            return f'{name}="{word[1:]}"'
+        return name + word
+
+    return _FLAG.sub(reword, _COLUMN.sub(r'column={"\3": "\4"}', text))
+
+
+@contextlib.contextmanager
+def errors_in_keywords() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        error.args = (in_keywords(str(error)),)
+        raise error.with_traceback(None) from None
