@@ -96,7 +96,8 @@ def _plain(value: Any) -> Any:
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
 
 
-_COLUMN = re.compile(r"('?)--column ('?)([\w ]+)=((?(2)[^']*|(?:[^\s',;]*[^\s',;.])?))\2\1")
+_QUOTED_COLUMN = re.compile(r"(?:'--column |--column ')(\w+)=([^']*)'")
+_COLUMN = re.compile(r"--column (\w+)=(\S*[^\s,;.])?")
 _FLAG = re.compile(r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)( [\w./-]*\w)?")
 _VALUE = re.compile(r"[A-Z]+|pinned|.*[\d./].*")
 
@@ -116,7 +117,9 @@ def in_keywords(text: str) -> str:
             return f'{name}="{word[1:]}"'
         return name + word
 
-    return _FLAG.sub(reword, _COLUMN.sub(r'column={"\3": "\4"}', text))
+    for pattern in (_QUOTED_COLUMN, _COLUMN):
+        text = pattern.sub(r'column={"\1": "\2"}', text)
+    return _FLAG.sub(reword, text)
 
 
 @contextlib.contextmanager

@@ -56,7 +56,7 @@ class ColumnsRead:
         if paths := sorted(name for name in unfilled if "." in name and name not in dataset.ignored):
             raise UserError(f"A criterion reads '{paths[0]}', and no row has a value there. Check the path.")
         found = np.array(hashes, dtype="<i8")
-        problem_of = manifest["position"].map(problems).fillna("").astype("str")
+        problem_of = manifest["position"].map(lambda position: problems.get(position, "")).astype("str")
         skipped = manifest["skipped"].mask(problem_of != "", problem_of.str.replace(r"\. .*", "", regex=True))
         ending = ". Until then it is skipped" if skip_invalid else ", or pass --skip-invalid"
         notes = _describe(manifest, problem_of, "id" in dataset.columns, ending)
