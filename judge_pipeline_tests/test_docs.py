@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -29,6 +30,17 @@ def test_commands_run(page, monkeypatch, dagster_home):
             llm_judge(*arguments, code=code)
         else:
             run(program if (BIN / program).exists() else shutil.which(program), *arguments, code=code)
+
+
+@pytest.mark.parametrize("page", ["python.md", "recipes.md"])
+def test_python_examples_run(page, monkeypatch):
+    monkeypatch.setenv("JUDGE_PROVIDER", "mock")
+    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
+    Path("examples.py").write_text("\n\n".join(blocks))
+    tests = [each for name, each in runpy.run_path("examples.py").items() if name.startswith("test_")]
+    assert tests
+    for test in tests:
+        test()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
