@@ -3,7 +3,7 @@ BIN := .venv/bin
 STATE := .llm_judge/dagster
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export DAGSTER_HOME := $(CURDIR)/$(STATE)
-EVALUATE := $(BIN)/dagster job execute -m judge_pipeline.definitions -j evaluate_file -c
+EVALUATE := $(BIN)/dg launch --job evaluate_file --config
 
 .PHONY: demo test dev lint benchmark lock
 
@@ -17,7 +17,7 @@ test: .venv/installed
 
 # The Dagster UI and daemon, with lasting state.
 dev: .venv/installed $(STATE)/dagster.yaml
-	$(BIN)/dagster dev -w workspace.yaml
+	$(BIN)/dg dev
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -25,6 +25,7 @@ from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import RunStopped
 from judge_pipeline.files import RESULT_SUFFIXES, check_writable
 from judge_pipeline.judges.questions import Usage
+from judge_pipeline.reports.frames import audit_frame, comparison_frame, summary_frame
 from judge_pipeline.reports.publish import publish
 from judge_pipeline.reports.results import write_results
 from judge_pipeline.settings import Settings
@@ -52,7 +53,21 @@ def run_here(launch: Launch, stores: Stores, show: ShowProgress) -> Finished:
     run = collect(run, stores)
     wrote_output = write_output(run, stores)
     evaluation = Evaluation(stores, run)
-    return Finished(evaluation, conclude(evaluation), usage, wrote_output)
+    verdict = conclude(evaluation)
+    _keep_frames(evaluation, verdict)
+    return Finished(evaluation, verdict, usage, wrote_output)
+
+
+def _keep_frames(evaluation: Evaluation, verdict: Verdict) -> None:
+    """What Dagster's I/O manager would have saved, so that the run's assets load however it was launched."""
+    frames = {
+        tables.summaries: summary_frame(evaluation.summary),
+        tables.comparisons: comparison_frame(verdict.comparison),
+    }
+    if evaluation.audit:
+        frames[tables.audits] = audit_frame(evaluation.audit)
+    for table, frame in frames.items():
+        evaluation.store.frames.save(table, evaluation.run.id, frame)
 
 
 @contextlib.contextmanager

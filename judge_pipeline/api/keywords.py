@@ -1,13 +1,13 @@
-"""The settings as keyword arguments, and messages reworded from flags to keywords."""
+"""The settings as keyword arguments."""
 
 import contextlib
 import inspect
 import os
-import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 from judge_pipeline.errors import UserError
+from judge_pipeline.flag_names import in_keywords
 from judge_pipeline.settings import Settings
 
 FilePath = str | os.PathLike[str]
@@ -94,32 +94,6 @@ def _plain(value: Any) -> Any:
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     return [_plain(each) for each in value] if isinstance(value, list | tuple) else value
-
-
-_QUOTED_COLUMN = re.compile(r"(?:'--column |--column ')(\w+)=([^']*)'")
-_COLUMN = re.compile(r"--column (\w+)=(\S*[^\s,;.])?")
-_FLAG = re.compile(r"(?<![\w-])--([a-z]+(?:-[a-z]+)*)( [\w./-]*\w)?")
-_VALUE = re.compile(r"[A-Z]+|pinned|.*[\d./].*")
-
-
-def in_keywords(text: str) -> str:
-    """Reword the flags in a message: `--kind pairwise` becomes `kind="pairwise"`."""
-
-    def reword(found: re.Match[str]) -> str:
-        name, word = found[1].replace("-", "_"), found[2] or ""
-        if name == "input":
-            return f"data{word}"
-        if name not in Settings.model_fields:
-            return found[0]
-        if Settings.model_fields[name].annotation is bool:
-            return f"{name}=True{word}"
-        if word and (name in ("kind", "provider") or _VALUE.fullmatch(word[1:])):
-            return f'{name}="{word[1:]}"'
-        return name + word
-
-    for pattern in (_QUOTED_COLUMN, _COLUMN):
-        text = pattern.sub(r'column={"\1": "\2"}', text)
-    return _FLAG.sub(reword, text)
 
 
 @contextlib.contextmanager

@@ -10,8 +10,8 @@ import pandas as pd
 from judge_pipeline.analysis.comparison.records import Comparison
 from judge_pipeline.analysis.gate import verdict as gate
 from judge_pipeline.analysis.summary.summary import Summary
-from judge_pipeline.api.keywords import in_keywords
 from judge_pipeline.engine.evaluation import Evaluation
+from judge_pipeline.flag_names import in_keywords
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.reports.frames import summary_frame
 from judge_pipeline.reports.publish import report_of, result_sections

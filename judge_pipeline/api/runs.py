@@ -14,7 +14,6 @@ from judge_pipeline.api.keywords import (
     Keywords,
     as_settings,
     errors_in_keywords,
-    in_keywords,
     spell_out,
 )
 from judge_pipeline.api.result import Result, result_of
@@ -24,6 +23,7 @@ from judge_pipeline.engine.dry_run import DryRun, estimate
 from judge_pipeline.engine.evaluation import Evaluation
 from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.errors import UserError
+from judge_pipeline.flag_names import in_keywords
 from judge_pipeline.reports.publish import publish
 from judge_pipeline.reports.sections.launch import launch_section
 from judge_pipeline.reports.terminal import as_lines

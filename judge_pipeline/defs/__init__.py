@@ -1,1 +1,1 @@
-"""Dagster wiring: assets, checks, jobs, the sensor, the schedule and the I/O manager."""
+"""Dagster wiring: resources, assets, checks, jobs, sensors and the I/O manager."""

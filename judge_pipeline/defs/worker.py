@@ -14,8 +14,8 @@ from celery import Task  # type: ignore[import-untyped]
 from dagster_celery.make_app import make_app
 from dagster_celery.tasks import create_task
 
-import judge_pipeline.defs.pipeline  # noqa: F401  # once, before the pool's processes are forked
-from judge_pipeline.defs.broker import Broker
+import judge_pipeline.defs.evaluate  # noqa: F401  # once, before the pool's processes are forked
+from judge_pipeline.defs.distributed.broker import Broker
 from judge_pipeline.environment import export_variables
 
 MOST_DELIVERIES = 4

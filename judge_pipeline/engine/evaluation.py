@@ -20,16 +20,19 @@ if TYPE_CHECKING:
 
 
 class Evaluation:
-    def __init__(self, stores: Stores, run: Run, labels: LabelOptions | None = None) -> None:
-        """`labels` defaults to what the run was launched with."""
+    def __init__(
+        self, stores: Stores, run: Run, labels: LabelOptions | None = None, rows: JudgedRun | None = None
+    ) -> None:
+        """`labels` defaults to what the run was launched with. `rows` spares loading them."""
         self.run = run
+        self._rows = rows
         self.stores = stores
         self.store = stores.of(run)
         self._labels = labels or run.settings
 
     @cached_property
     def rows(self) -> JudgedRun:
-        return self.store.frames.judged(self.run)
+        return self._rows or self.store.frames.judged(self.run)
 
     @cached_property
     def summary(self) -> Summary:

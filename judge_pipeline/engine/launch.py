@@ -45,8 +45,8 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     `source` takes the place of the input files.
     """
     if not (settings.input or source):
-        raise UserError("There is nothing to judge. Name a dataset file as `input`, or with --input.")
-    settings = _locate_files(settings)
+        raise UserError("There is nothing to judge. Name a dataset file with --input.")
+    settings = locate_files(settings)
     model_for(settings)
     _check_outputs(settings)
     _check_gate(settings)
@@ -93,7 +93,7 @@ def register(launch: Launch, stores: Stores) -> Run:
     return replace(stored, settings=launch.run.settings)
 
 
-def _locate_files(settings: Settings) -> Settings:
+def locate_files(settings: Settings) -> Settings:
     """Absolute paths, since the run may be resumed from anywhere. A sample brings its own criteria."""
     sample = SAMPLES.get(settings.input) if isinstance(settings.input, str) else None
     if sample and not Path(sample.name).is_file():

@@ -28,11 +28,14 @@ def with_launch(stored: Run, settings: Settings) -> Run:
 class Stores:
     """The user's store, and the cache on this machine for runs without an experiment. Each opens on first use."""
 
-    def __init__(self, lasting: bool = True, other_cache: Path | None = None) -> None:
-        """Unless `lasting`, the cache is temporary. The runs and judgments in `other_cache` are found too."""
+    def __init__(self, lasting: bool = True, address: str | None = None, other_cache: Path | None = None) -> None:
+        """`address` takes the place of `JUDGE_DB_PATH`.
+
+        Unless `lasting`, the cache is temporary. The runs and judgments in `other_cache` are found too.
+        """
         self._lasting = lasting
         self._other_cache = str(other_cache) if other_cache and other_cache.exists() else None
-        self._main, self._cache = environment().db_path.get_secret_value(), environment().cache_path
+        self._main, self._cache = address or environment().db_path.get_secret_value(), environment().cache_path
         self._opened: dict[str | None, Store] = {}
 
     def main(self, create: bool = False) -> Store:

@@ -34,13 +34,12 @@ def plain(text: str) -> str:
 
 
 def show(*sections: Section, tight: bool = False) -> None:
-    paint = _coloured if _wants_colour() else _uncoloured
-    emit(("\n" if tight else "\n\n").join("\n".join(_section(section, paint)) for section in sections))
+    emit(as_lines(*sections, tight=tight, paint=_coloured if _wants_colour() else _uncoloured))
 
 
-def as_lines(*sections: Section) -> str:
-    """What `show` prints, without colour."""
-    return "\n\n".join("\n".join(_section(section, _uncoloured)) for section in sections)
+def as_lines(*sections: Section, tight: bool = False, paint: Paint | None = None) -> str:
+    """`tight` leaves no blank line between the sections."""
+    return ("\n" if tight else "\n\n").join("\n".join(_section(each, paint or _uncoloured)) for each in sections)
 
 
 def emit(text: str) -> None:

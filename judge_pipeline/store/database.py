@@ -47,6 +47,10 @@ class Database:
         self._reached = True
 
     @property
+    def on_a_server(self) -> bool:
+        return not self._sqlite
+
+    @property
     def away(self) -> bool:
         """True while an outage is being waited out."""
         return self._away_since is not None

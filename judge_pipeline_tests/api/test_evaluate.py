@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import judge_pipeline as jp
-from judge_pipeline.api.keywords import GateKeywords, in_keywords
+from judge_pipeline.api.keywords import GateKeywords
+from judge_pipeline.flag_names import in_keywords
 from judge_pipeline.settings import GateOptions, Settings
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, run, write_config, write_jsonl
 from judge_pipeline_tests.support.criteria import rows_of

@@ -33,6 +33,8 @@ COMMANDS = {
     "experiments agreement": "experiments agreement e/v1 e/v2",
     "experiments delete": "experiments delete e/v2",
 }
+SETTLE = 10
+"""The default."""
 JUDGING = ("batch", "dagster")
 """Memory is shown for these. A small process's peak would be this one's, which it inherits."""
 
@@ -48,19 +50,20 @@ def time_commands(rows, database):
         yield name, measure([BIN / "llm-judge", *arguments.split()])
     config = write_config(input="v1.jsonl", experiment="job", no_reuse=True)
     yield "dagster job execute", measure([BIN / EVALUATE_FILE[0], *EVALUATE_FILE[1:], config])
-    yield "sensor: file dropped to run finished", time_sensor()
+    yield "sensor: file settled to run finished", time_sensor()
 
 
 def time_sensor():
     os.makedirs("watched/sensor")
     write_config("watched/sensor/judge.yaml", no_reuse=True)
-    env = {"JUDGE_WATCH_DIR": os.path.abspath("watched"), "JUDGE_WATCH_SETTLE": "0.1"}
+    env = {"JUDGE_WATCH_DIR": os.path.abspath("watched"), "JUDGE_WATCH_SETTLE": str(SETTLE)}
     with (
         started("dagster-daemon", "run", "-w", ROOT / "workspace.yaml", env=env, log="daemon.log"),
         dg.DagsterInstance.get() as instance,
     ):
         wait_for(lambda: "No new versions" in Path("daemon.log").read_text())
-        began = time.monotonic()
+        began = time.monotonic() + SETTLE
+        os.utime("v1.jsonl")
         os.rename("v1.jsonl", "watched/sensor/v1.jsonl")
         done = dg.RunsFilter(statuses=[dg.DagsterRunStatus.SUCCESS], tags={"judge_pipeline/experiment": "sensor"})
         wait_for(lambda: instance.get_runs_count(done), 600)

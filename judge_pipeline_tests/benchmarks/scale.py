@@ -56,7 +56,7 @@ def sensor_tick():
     import dagster as dg
 
     from judge_pipeline.definitions import defs
-    from judge_pipeline.defs.automation import new_dataset_versions
+    from judge_pipeline.defs.automation.new_versions import new_dataset_versions
 
     for number in range(1000):
         os.makedirs(f"watched/e{number % 50}", exist_ok=True)

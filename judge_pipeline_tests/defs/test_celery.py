@@ -9,7 +9,7 @@ import dagster as dg
 import pytest
 
 from judge_pipeline.definitions import defs
-from judge_pipeline.defs.broker import Broker
+from judge_pipeline.defs.distributed.broker import Broker
 from judge_pipeline.errors import UserError
 from judge_pipeline_tests.support import services
 from judge_pipeline_tests.support.commands import (

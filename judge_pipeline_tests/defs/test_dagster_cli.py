@@ -95,3 +95,11 @@ def test_a_users_own_project_reads_judged_rows_as_a_dataframe():
         run("dagster", "asset", "materialize", "-f", project, "--select", "weak_answers", "--partition", run_id)
         event = instance.get_latest_materialization_event(dg.AssetKey("weak_answers"))
     assert event.asset_materialization.metadata["ids"].value == ["qa-12", "qa-18"]
+
+
+def test_dg_checks_the_project_and_launches_the_demo_without_a_warning():
+    assert "All definitions loaded" in run("dg", "check", "defs", "--target-path", ROOT)
+    config = ROOT / "docs/examples/v1.yaml"
+    env = {"JUDGE_DB_PATH": str(Path("store.db").absolute())}
+    printed = run("dg", "launch", "--job", "evaluate_file", "--config", config, "--target-path", ROOT, env=env)
+    assert "18 of 18 judged" in printed and "warning" not in printed.lower()

@@ -7,9 +7,10 @@ import time
 from collections.abc import Callable, Iterator
 from urllib.parse import parse_qsl, quote, urlencode
 
+from judge_pipeline.engine.stores import Stores
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError
-from judge_pipeline.store.address import parse_address, split_credentials
+from judge_pipeline.store.address import split_credentials
 from judge_pipeline.store.records import Run
 
 MALFORMED = "JUDGE_BROKER_URL must be a URL such as redis://:password@host:6379/0, or rediss:// for TLS."
@@ -22,9 +23,9 @@ ATTENDED = "judge_pipeline:attended:"
 A_DAY = 86_400
 
 
-def check_distributable(run: Run) -> None:
+def check_distributable(run: Run, stores: Stores) -> None:
     """Workers share nothing but Postgres, and each shard needs room for a request."""
-    if not run.experiment or parse_address(environment().db_path.get_secret_value()).drivername == "sqlite":
+    if not run.experiment or not stores.main(create=True).database.on_a_server:
         raise UserError(
             "With JUDGE_BROKER_URL, workers on other machines must find the run. "
             "Set `experiment`, and point JUDGE_DB_PATH at Postgres."

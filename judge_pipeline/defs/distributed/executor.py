@@ -2,14 +2,17 @@
 
 # mypy: allow-untyped-calls
 
+import contextlib
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
-from judge_pipeline.defs.broker import Broker
+from judge_pipeline.defs.distributed.broker import Broker
+from judge_pipeline.defs.evaluate import PRINTED
 from judge_pipeline.errors import UserError
+from judge_pipeline.reports.terminal import emit, say
 
 try:
     from dagster_celery.executor import CeleryExecutor
@@ -27,11 +30,29 @@ class AttendedExecutor(CeleryExecutor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         # dagster-celery declares its one task anew for each step.
         warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
-        with self._redis.attending(plan_context.run_id) as leave:
+        with _said(), self._redis.attending(plan_context.run_id) as leave:
             for event in super().execute(plan_context, execution_plan):
                 if event.is_engine_event and "steps_interrupted" in event.engine_event_data.metadata:
                     leave()
+                _print_as_the_step_did(event)
                 yield event
+
+
+@contextlib.contextmanager
+def _said() -> Iterator[None]:
+    try:
+        yield
+    except UserError as error:
+        say(f"Error: {error}")
+        raise
+
+
+def _print_as_the_step_did(event: Any) -> None:
+    """What a step prints stays on its worker, and CI reads this process's log."""
+    if event.is_successful_output and PRINTED in event.step_output_data.metadata:
+        emit(event.step_output_data.metadata[PRINTED].value)
+    elif event.is_step_failure and event.step_failure_data.error:
+        say(f"Error: {event.step_failure_data.error.message.partition(': ')[2].strip()}")
 
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())

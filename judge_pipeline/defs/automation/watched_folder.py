@@ -19,6 +19,8 @@ from judge_pipeline.settings import Settings
 
 CONFIG_NAMES = ("judge.yaml", "judge.yml")
 TEMPORARY = re.compile(r"^[.~#]|\.(tmp|temp|part|partial|checkpoint|swp|bak)\.", re.IGNORECASE)
+MISTAKEN = (".xls", ".xlsm", ".ods", ".numbers", ".zip", ".gz")
+"""Meant as datasets, though they cannot be read. Each gets a run, which says so."""
 NOT_FROM_A_FOLDER = ("output", "report", "junit", "dry_run")
 """Every version would write over the last, and whoever can drop a file could write anywhere on the daemon's machine."""
 
@@ -27,6 +29,8 @@ NOT_FROM_A_FOLDER = ("output", "report", "junit", "dry_run")
 class Watched:
     name: str
     """`experiment/file`"""
+    written: float
+    """When the file itself was last written, which gives the versions their order."""
     stamp: str
     """Changes when the file, its `judge.yaml` or its file of questions is written."""
     modified: float
@@ -34,6 +38,10 @@ class Watched:
 
     def settings(self, root: UPath) -> Settings | None:
         """None if this file holds the folder's labels or questions, and is no dataset."""
+        if self.name.count("/") != 1:
+            raise UserError(
+                "It is not judged here. Put each dataset directly in its experiment's folder: qa/answers.csv."
+            )
         experiment = self.name.partition("/")[0]
         values = read_config(str(root / experiment / self.config)) if self.config else {}
         for name in ("labels", "questions"):
@@ -72,22 +80,36 @@ def with_watch_credentials(settings: Settings) -> Settings:
     )
 
 
+def watched_root() -> UPath | None:
+    folder = environment().watch_dir
+    return UPath(folder).expanduser().absolute() if folder else None
+
+
+def watched_experiments() -> list[str]:
+    """The folders in the watched one. If that cannot be read there are none, and the sensor says why."""
+    root = watched_root()
+    try:
+        return sorted(each.name for each in root.iterdir() if each.is_dir() and each.name[0] != ".") if root else []
+    except Exception:  # each storage service has error types of its own
+        return []
+
+
 def list_watched(root: UPath) -> list[Watched]:
     """Oldest first, so that versions are judged in the order in which they came."""
     root.fs.invalidate_cache()
     if not root.exists():
         raise UserError(f"JUDGE_WATCH_DIR names {without_credentials(root.path)}, which does not exist. Create it.")
-    listing: dict[str, dict[str, Any]] = root.fs.find(root.path, maxdepth=2, detail=True)
+    listing: dict[str, dict[str, Any]] = root.fs.find(root.path, maxdepth=4, detail=True)
     files = {path.removeprefix(root.path).lstrip("/"): details for path, details in listing.items()}
-    return sorted(_datasets(root, files), key=lambda watched: (watched.modified, watched.name))
+    return sorted(_datasets(root, files), key=lambda watched: (watched.written, _in_natural_order(watched.name)))
 
 
 def _datasets(root: UPath, files: dict[str, dict[str, Any]]) -> Iterator[Watched]:
     for name, details in files.items():
-        experiment, _, file = name.partition("/")
-        if file in CONFIG_NAMES or not file.lower().endswith(tuple(SUFFIXES)) or not details["size"]:
+        experiment, file = name.partition("/")[0], posixpath.basename(name)
+        if file in CONFIG_NAMES or not file.lower().endswith((*SUFFIXES, *MISTAKEN)):
             continue
-        if TEMPORARY.search(file) or experiment.startswith("."):
+        if TEMPORARY.search(file) or "/." in f"/{name}":
             continue
         config = next((each for each in CONFIG_NAMES if f"{experiment}/{each}" in files), None)
         inputs = [details]
@@ -96,7 +118,12 @@ def _datasets(root: UPath, files: dict[str, dict[str, Any]]) -> Iterator[Watched
             questions = _questions_in(str(root / experiment / config), _modified(settings), settings["size"])
             inputs += filter(None, [settings, files.get(posixpath.normpath(f"{experiment}/{questions}"))])
         stamp = " ".join(f"{each['size']}@{_modified(each)}{each.get('ETag', '')}" for each in inputs)
-        yield Watched(name, stamp, max(map(_modified, inputs)), config)
+        yield Watched(name, _modified(details), stamp, max(map(_modified, inputs)), config)
+
+
+def _in_natural_order(name: str) -> list[Any]:
+    """So that v9 comes before v10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", name))]
 
 
 @lru_cache(maxsize=1024)

@@ -1,0 +1,1 @@
+"""What starts by itself: the sensors and the schedule."""

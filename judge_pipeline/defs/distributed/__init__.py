@@ -1,0 +1,1 @@
+"""Running steps on Celery workers. They start from `defs.worker`."""
