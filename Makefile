@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 STATE := .llm_judge/dagster
 export PATH := $(CURDIR)/$(BIN):$(PATH)
+export VIRTUAL_ENV := $(CURDIR)/.venv
 export DAGSTER_HOME := $(CURDIR)/$(STATE)
 EVALUATE := $(BIN)/dg launch --job evaluate_file --config
 

@@ -118,6 +118,10 @@ class AssetGroup:
             yield resume(context, stores, run_id, self.launch_settings(context).model_copy(update=named))
 
 
+RECORDED = AssetGroup()
+RESOURCES = RECORDED.resources(JudgeStore(), JudgeModel())
+
+
 def _plain_asset(group: AssetGroup, name: str, **options: Any) -> Any:
     resources: dict[str, Any] = {
         "io_manager_key": group.own("io_manager"),

@@ -14,10 +14,11 @@ import pandas as pd
 
 from judge_pipeline import stages
 from judge_pipeline.defs import outputs, tags
+from judge_pipeline.defs.assets import RESOURCES
 from judge_pipeline.defs.io_manager import WITHOUT_REASONS, run_tag
 from judge_pipeline.defs.outputs import Made
 from judge_pipeline.defs.partitions import RUNS
-from judge_pipeline.defs.run_config import STARTING_CONFIG, flat_config
+from judge_pipeline.defs.run_config import STARTING_CONFIG, flat_config, judge_launch
 from judge_pipeline.defs.schemas import TYPES
 from judge_pipeline.defs.steps import Context, Steps, parse_launch, resume, start
 from judge_pipeline.engine.dry_run import estimate
@@ -154,7 +155,13 @@ def make_comparison(context: Context, judged_rows: pd.DataFrame) -> Events:
 
 
 def _job(name: str, description: str, defaults: dict[str, Any]) -> dg.JobDefinition:
-    @dg.job(name=name, description=description, config=flat_config(defaults), run_tags=tags.RETRY_CRASHES)
+    @dg.job(
+        name=name,
+        description=description,
+        config=flat_config(defaults),
+        resource_defs=RESOURCES | {"judge_launch": judge_launch},
+        run_tags=tags.RETRY_CRASHES,
+    )
     def job() -> None:
         rows = make_judged_rows(plan(make_dataset()).map(shard).collect())
         make_audit(after=rows)

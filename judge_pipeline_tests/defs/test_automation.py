@@ -9,6 +9,7 @@ import fsspec
 import pytest
 
 from judge_pipeline.definitions import defs
+from judge_pipeline.defs.assets import RESOURCES
 from judge_pipeline.defs.automation import new_versions, recorded_runs, retries
 from judge_pipeline_tests.support.commands import (
     ROOT,
@@ -126,7 +127,7 @@ def test_a_file_that_cannot_be_judged_is_a_failed_run_with_the_reason(tick, inst
 
 def test_runs_recorded_elsewhere_are_shown_once_and_load(instance, server):
     def look(cursor):
-        context = dg.build_sensor_context(instance=instance, definitions=defs, cursor=cursor)
+        context = dg.build_sensor_context(instance=instance, definitions=defs, cursor=cursor, resources=RESOURCES)
         return recorded_runs.recorded_runs.evaluate_tick(context)
 
     defs.resolve_job_def("evaluate_file").execute_in_process(
@@ -165,7 +166,7 @@ def test_the_schedule_retries_incomplete_runs_a_few_times(instance, server):
     for name, worths in (("whole", [8, 8]), ("stubborn", [8, 1])):
         config = {"input": write_rows(f"{name}.jsonl", worths), "experiment": "qa"}
         defs.resolve_job_def("evaluate_file").execute_in_process(config, instance, raise_on_error=False)
-    context = dg.build_schedule_context(instance, repository_def=defs.get_repository_def())
+    context = dg.build_schedule_context(instance, repository_def=defs.get_repository_def(), resources=RESOURCES)
     job, retried = defs.resolve_job_def("judge_run"), []
     for _ in range(5):
         for request in retries.retry_failed_rows.evaluate_tick(context).run_requests:

@@ -100,6 +100,6 @@ def test_a_users_own_project_reads_judged_rows_as_a_dataframe():
 def test_dg_checks_the_project_and_launches_the_demo_without_a_warning():
     assert "All definitions loaded" in run("dg", "check", "defs", "--target-path", ROOT)
     config = ROOT / "docs/examples/v1.yaml"
-    env = {"JUDGE_DB_PATH": str(Path("store.db").absolute())}
+    env = {"JUDGE_DB_PATH": str(Path("store.db").absolute()), "VIRTUAL_ENV": str(ROOT / ".venv")}  # as make has it
     printed = run("dg", "launch", "--job", "evaluate_file", "--config", config, "--target-path", ROOT, env=env)
     assert "18 of 18 judged" in printed and "warning" not in printed.lower()

@@ -32,5 +32,6 @@ def release(judged: pd.DataFrame) -> dg.MaterializeResult:
 
 
 @dg.definitions
-def judge() -> dg.Definitions:
-    return judge_definitions("support", upstream=answers, fail_on_regression=True)
+def defs() -> dg.Definitions:
+    judge = judge_definitions("support", upstream=answers, fail_on_regression=True)
+    return dg.Definitions.merge(dg.Definitions(assets=[answers, release]), judge)
