@@ -6,6 +6,8 @@ shard would be paid for twice. So a step keeps restarting that clock, and the ti
 
 # mypy: allow-untyped-calls
 
+import contextlib
+import os
 import signal
 from typing import Any
 
@@ -29,7 +31,7 @@ class HeldStep(Task):  # type: ignore[misc]
         """Returns the step's events: none, if its run has gone."""
         run_id = arguments["execute_step_args_packed"]["pipeline_run_id"]
         tag = self.request.properties["delivery_tag"]
-        if not broker.attended(run_id):
+        if not (folder := broker.attended(run_id)):
             return []
         if broker.count_delivery(self.request.id) > MOST_DELIVERIES:
             raise RuntimeError(f"{MOST_DELIVERIES} workers died in this step. Give them more memory, and resume.")
@@ -44,7 +46,8 @@ class HeldStep(Task):  # type: ignore[misc]
                 signal.raise_signal(signal.SIGINT)
 
         try:
-            with broker.repeating(beat):
+            # A relative path means what it did at the launch, where this machine has that folder.
+            with broker.repeating(beat), contextlib.chdir(folder if os.path.isdir(folder) else "."):
                 return self.run(**arguments)
         except dg.DagsterExecutionInterruptedError:
             return []

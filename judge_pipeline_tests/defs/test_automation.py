@@ -127,8 +127,8 @@ def test_a_file_that_cannot_be_judged_is_a_failed_run_with_the_reason(tick, inst
 
 def test_runs_recorded_elsewhere_are_shown_once_and_load(instance, server):
     def look(cursor):
-        context = dg.build_sensor_context(instance=instance, definitions=defs, cursor=cursor, resources=RESOURCES)
-        return recorded_runs.recorded_runs.evaluate_tick(context)
+        with dg.build_sensor_context(instance, cursor, definitions=defs, resources=RESOURCES) as context:
+            return recorded_runs.recorded_runs.evaluate_tick(context)
 
     defs.resolve_job_def("evaluate_file").execute_in_process(
         {"input": write_rows("v1.jsonl", [8] * 5), "experiment": "qa"}, instance
@@ -166,10 +166,11 @@ def test_the_schedule_retries_incomplete_runs_a_few_times(instance, server):
     for name, worths in (("whole", [8, 8]), ("stubborn", [8, 1])):
         config = {"input": write_rows(f"{name}.jsonl", worths), "experiment": "qa"}
         defs.resolve_job_def("evaluate_file").execute_in_process(config, instance, raise_on_error=False)
-    context = dg.build_schedule_context(instance, repository_def=defs.get_repository_def(), resources=RESOURCES)
     job, retried = defs.resolve_job_def("judge_run"), []
     for _ in range(5):
-        for request in retries.retry_failed_rows.evaluate_tick(context).run_requests:
+        with dg.build_schedule_context(instance, resources=RESOURCES, repository_def=defs.get_repository_def()) as tick:
+            requests = retries.retry_failed_rows.evaluate_tick(tick).run_requests
+        for request in requests:
             retried.append(request.partition_key[:11])
             job.execute_in_process(
                 instance=instance, partition_key=request.partition_key, tags=request.tags, raise_on_error=False

@@ -79,9 +79,9 @@ def test_two_experiments_stand_side_by_side_with_what_ci_recorded(instance, serv
     for experiment, worths in (("chat", (9, 9, 2)), ("search", (4, 4, 8))):
         Path("watched", experiment).mkdir(parents=True)
         for number, worth in enumerate(worths):
-            path = write_rows(f"v{number}.jsonl", [worth] * 12 + [7] * 28)
+            path = write_rows(f"{experiment}{number}.jsonl", [worth] * 12 + [7] * 28)
             baseline = ("--baseline", f"{experiment}/v{number - 1}") if number else ()
-            llm_judge("batch", "--input", path, "--experiment", experiment, *baseline)
+            llm_judge("batch", "--input", path, "--experiment", experiment, "--run-name", f"v{number}", *baseline)
     with opened_ui({"JUDGE_WATCH_DIR": str(Path("watched").absolute())}) as page:
         wait_for(lambda: instance.get_latest_materialization_event(dg.AssetKey(["search", "comparison"])))
         for experiment, verdict in (("search", "improvement"), ("chat", "regression")):

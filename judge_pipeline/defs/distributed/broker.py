@@ -1,6 +1,7 @@
 """The Redis at `JUDGE_BROKER_URL`, through which a run and its workers also show each other that they are alive."""
 
 import contextlib
+import os
 import re
 import threading
 import time
@@ -62,9 +63,9 @@ class Broker:
     @contextlib.contextmanager
     def attending(self, run_id: str) -> Iterator[Callable[[], None]]:
         """Show that this run waits for its steps, until the block ends or what it yields is called."""
-        key = ATTENDED + run_id
+        key, folder = ATTENDED + run_id, os.getcwdb()
         try:
-            self._client.set(key, 1, ex=self.timeout)
+            self._client.set(key, folder, ex=self.timeout)
         except self._error as error:
             raise UserError(f"Cannot use the broker at {self._label}: {error} Check JUDGE_BROKER_URL.") from None
 
@@ -74,11 +75,12 @@ class Broker:
 
         with contextlib.ExitStack() as stack:
             stack.callback(withdraw)
-            stack.enter_context(self.repeating(lambda: self._client.set(key, 1, ex=self.timeout)))
+            stack.enter_context(self.repeating(lambda: self._client.set(key, folder, ex=self.timeout)))
             yield stack.close
 
-    def attended(self, run_id: str) -> bool:
-        return bool(self._client.exists(ATTENDED + run_id))
+    def attended(self, run_id: str) -> str:
+        """The folder in which the run was launched. Empty, if the run has gone."""
+        return os.fsdecode(self._client.get(ATTENDED + run_id) or b"")
 
     def hold(self, delivery_tag: str) -> None:
         """Restart the clock after which Celery gives this message to another worker."""

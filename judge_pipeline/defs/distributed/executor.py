@@ -51,8 +51,9 @@ def _print_as_the_step_did(event: Any) -> None:
     """What a step prints stays on its worker, and CI reads this process's log."""
     if event.is_successful_output and PRINTED in event.step_output_data.metadata:
         emit(event.step_output_data.metadata[PRINTED].value)
-    elif event.is_step_failure and event.step_failure_data.error:
-        say(f"Error: {event.step_failure_data.error.message.partition(': ')[2].strip()}")
+    elif event.is_step_failure and (error := event.step_failure_data.error):
+        own = event.step_failure_data.user_failure_data
+        say(f"Error: {own.description}" if own else error.to_string())
 
 
 @dg.executor(name="celery", requirements=dg.multiple_process_executor_requirements())
