@@ -54,6 +54,14 @@ def test_a_gated_metric_is_a_slice_and_the_others_are_not(before, after, verdict
     assert gate(found, DEFAULT).passed == (verdict != "regression")
 
 
+def test_rows_to_which_a_metric_does_not_apply_do_not_dilute_it():
+    baseline, candidate = (
+        make_judged([0.8] * 500, name=name, kind=Kind.REFERENCE, columns={"unsupported_count": claims + [np.nan] * 492})
+        for name, claims in (("v1", [0] * 8), ("v2", [1] * 8))
+    )
+    assert compare(baseline, candidate, DEFAULT).verdict == "regression"
+
+
 def test_a_slice_gets_a_holm_corrected_t_test():
     changes = np.concatenate([np.random.default_rng(0).normal(-0.1, 0.2, 60), NOISE[:60]])
     worst = compared(0.5 + changes, category=["a"] * 60 + ["b"] * 60).slices[0]

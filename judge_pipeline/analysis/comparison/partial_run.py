@@ -128,7 +128,7 @@ class Look:
         count = max(sum(int(cut.testable.sum()) for cut in self._cuts), 1)
         found = []
         for cut in self._cuts:
-            t = t_quantile(cut.freedom(self._changed), 1 - FAMILY_ERROR / count)
+            t = t_quantile(cut.freedom(self._changed & ~np.isnan(cut.measure.before)), 1 - FAMILY_ERROR / count)
             regressed = self._loss(cut).exceeds(self._clear_change(cut, t), ERROR / count)
             found.append(regressed & (cut.tasks(self._scored) >= MIN_TASKS))
         return found
@@ -147,7 +147,8 @@ class Look:
             known &= totals >= 0
             spread = self._spread(cut, cut.scatter(known), known) * (totals[known] > EPSILON).any()
         else:
-            spread = self._spread(cut, cut.scatter(known), self._changed)
+            applies = self._changed & ~np.isnan(cut.measure.before)
+            spread = self._spread(cut, cut.scatter(known & cut.measure.known), applies)
         smallest_drop = self._options.min_effect * np.maximum(needed, cut.per_group(self._scored))
         harmless = self._gain(cut).exceeds(-np.maximum(errors * spread, smallest_drop), ERROR)
         if not harmless.any():

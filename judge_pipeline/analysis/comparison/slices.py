@@ -144,9 +144,9 @@ def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_
         return ()
     table = pd.concat(describe(cut, pairing.judged.astype(float)) for cut in all_cuts)
     tested = np.concatenate([cut.tasks(pairing.judged & cut.measure.known) for cut in all_cuts]) >= MIN_TASKS
-    changed = pairing.judged & pairing.changed
-    errors = np.concatenate([standard_error(cut, changed, cut.scatter(changed)) for cut in all_cuts])
-    freedom = np.concatenate([cut.freedom(changed) for cut in all_cuts])[tested]
+    changed = [(cut, pairing.judged & pairing.changed & cut.measure.known) for cut in all_cuts]
+    errors = np.concatenate([standard_error(cut, rows, cut.scatter(rows)) for cut, rows in changed])
+    freedom = np.concatenate([cut.freedom(rows) for cut, rows in changed])[tested]
     change, error = table["change"].to_numpy()[tested], errors[tested] / table["pairs"].to_numpy()[tested]
     p, any_changed = np.ones(len(change)), error > 0
     p[any_changed] = holm(t_p_value(change[any_changed] / error[any_changed], freedom[any_changed]))
