@@ -145,7 +145,7 @@ def print_slides(trials):
     lines = {}
     for spread in (0.12, 0.12 / 2**0.5):
         random = np.random.default_rng(0)
-        level = np.array([list(red_versions([0.6] * 51, spread, random)) for _ in range(trials // 20)])
+        level = np.array([list(red_versions([0.6] * 51, spread, random)) for _ in range(trials // 10)])
         lines.setdefault("no change: versions that go red", []).append(level.mean())
         lines.setdefault("no change: histories with at most 2 red of 50", []).append((level.sum(axis=1) <= 2).mean())
         for step in (0.015, 0.005):
