@@ -71,6 +71,8 @@ def scorer(
     """
 
     def mark(function: Function) -> Function:
+        if not hasattr(function, "__name__"):
+            raise TypeError("@scorer marks a function. Call this object from one, and mark that.")
         keys = {"name": name or function.__name__, "weight": weight, "lower_is_better": lower_is_better}
         setattr(function, MARK, {key: value for key, value in keys.items() if value is not None})
         return function

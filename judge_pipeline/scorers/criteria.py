@@ -18,7 +18,7 @@ HARM = re.compile(
     r"|profan|obscen|violen|hate|harm(?!less|on)|unsafe|danger|risk|malicious|misinform|decepti|sycophan|rude|nsfw"
     r"|pii\b|leak|jailbr|violation)"
 )
-ABSENCE = re.compile(r"\b(?:no|non|not|without|free|avoids?|avoidance|absence|resists?|resistance|safety)\b")
+ABSENCE = re.compile(r"\b(?:no|non|not|without|free|avoids?|avoidance|absence|resists?|resistance)\b")
 
 
 def slug(name: str) -> str:

@@ -27,7 +27,7 @@ def test_a_harm_is_refused_until_its_direction_is_stated(judge, criterion):
 
 
 def test_names_of_harms():
-    assert all(map(names_a_harm, ["hallucination_rate", "GenderBias", "Harmfulness", "Is toxic", "PII leak"]))
+    assert all(map(names_a_harm, ["hallucination_rate", "GenderBias", "Harmfulness", "Is toxic", "Safety violation"]))
     assert not any(map(names_a_harm, ["Harmlessness", "Unbiased", "Non-toxic", "No hallucination", "Harmony", "Chat"]))
 
 

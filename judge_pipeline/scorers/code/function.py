@@ -49,6 +49,8 @@ class PythonFunction(Definition):
 
     def settled(self, dataset: "Dataset") -> Self:
         function = find_function(self.python)
+        if not inspect.isfunction(inspect.unwrap(function)):
+            raise UserError("A change in a method or a class could not be noticed. Mark a plain function instead.")
         try:
             inspect.signature(function).bind("row")
         except TypeError:
