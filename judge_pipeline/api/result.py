@@ -19,6 +19,7 @@ from judge_pipeline.reports.results import result_frame
 from judge_pipeline.reports.sections.blocks import Section
 from judge_pipeline.reports.sections.comparison import comparison_section
 from judge_pipeline.reports.sections.reasons import moved_reasons, worst_rows_section
+from judge_pipeline.reports.sections.summary import brief_summary_section
 from judge_pipeline.reports.sections.verdict import verdict_line
 from judge_pipeline.reports.terminal import as_lines
 
@@ -42,7 +43,7 @@ class Result:
     audit: "Audit | None"
     """The judge measured against the `labels`, if there are any."""
     _text: str
-    _worst_rows: str
+    _evidence: str
 
     @property
     def verdict(self) -> str | None:
@@ -68,7 +69,7 @@ class Result:
         """
         __tracebackhide__ = True
         if not self.passed:
-            raise AssertionError(f"{in_keywords(verdict_line(self.gate))}\n\n{self._text}\n\n{self._worst_rows}")
+            raise AssertionError(f"{in_keywords(verdict_line(self.gate))}\n\n{self._evidence}")
         if self.gate.deciding[0].result is gate.Result.SKIPPED:
             warnings.warn("No score can fail this run. Give it a baseline, min_score or must_pass rows.", stacklevel=2)
 
@@ -92,6 +93,7 @@ def result_of(
 ) -> Result:
     """Read all that a result shows while the store is open. `index` has a label for each position."""
     rows = result_frame(evaluation.run, evaluation.store)
+    figures = brief_summary_section(evaluation.run, evaluation.summary, spent)
     return Result(
         run_id=evaluation.run.id,
         rows=rows if index is None else rows.set_axis(index.take(rows.index.to_numpy())),
@@ -99,7 +101,7 @@ def result_of(
         gate=verdict,
         audit=report_of(evaluation, verdict).audit,
         _text=in_keywords(as_lines(*result_sections(evaluation, verdict, spent))),
-        _worst_rows="" if verdict.passed else as_lines(_worst_rows(evaluation, verdict)),
+        _evidence="" if verdict.passed else as_lines(figures, _worst_rows(evaluation, verdict)),
     )
 
 

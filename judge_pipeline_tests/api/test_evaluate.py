@@ -88,6 +88,12 @@ def test_a_missed_minimum_shows_the_lowest_rows(server):
         jp.evaluate(worth(10, 1), min_score=0.8).assert_passed()
 
 
+def test_failed_rows_fail_the_assertion_with_their_error(server):
+    server.script = lambda call: "No idea."
+    with pytest.raises(AssertionError, match=r"(?s)1 failed.*invalid_reply: 1 row.*unusable twice"):
+        jp.evaluate(worth(10)).assert_passed()
+
+
 def test_a_dry_run_returns_the_estimate(server):
     assert jp.evaluate(worth(1, 2), dry_run=True).estimated_calls == 2
     assert not server.calls

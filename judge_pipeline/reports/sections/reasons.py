@@ -100,7 +100,7 @@ def load_reasons(run: Run, store: Store, positions: Sequence[int], include_text:
         pairs = list(texts.get(row["position"], ()))
         for metric in run.metrics if row["ok"] else ():
             if metric.form == "criterion":
-                scores = " vs ".join(_score(row, metric, side) for side in sides)
+                scores = _choices(row, metric, sides) or " vs ".join(_score(row, metric, side) for side in sides)
                 pairs.append((f"{metric.name} {scores}", row.get(metric.text_column, "")))
             elif metric.form == "findings" and metric.text_column:
                 pairs += [(metric.name, finding) for finding in row[metric.text_column]]
@@ -108,12 +108,16 @@ def load_reasons(run: Run, store: Store, positions: Sequence[int], include_text:
     return Reasons(found, notes)
 
 
+def _choices(row: Mapping[Hashable, Any], metric: Metric, sides: Sequence[str]) -> str:
+    """A prompt that compares a pair gives one label for both sides."""
+    labels = [row[f"{metric.details_column}{side}"] for side in sides] if metric.choices else []
+    return " vs ".join(filter(None, labels))
+
+
 def _score(row: Mapping[Hashable, Any], metric: Metric, side: str) -> str:
     value = row[metric.key + side]
     if pd.isna(value):
         return "does not apply"
-    if metric.choices and row[f"{metric.details_column}{side}"]:
-        return str(row[f"{metric.details_column}{side}"])
     return f"{value:.3g}/{metric.high:g}" + (" (lower is better)" if metric.lower_is_better else "")
 
 
