@@ -5,10 +5,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from judge_pipeline.defs.watched_folder import list_watched
 from upath import UPath
 
 from judge_pipeline import stages
+from judge_pipeline.defs.automation.watched_folder import list_watched
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import UserError
 from judge_pipeline.scorers import code, registry
