@@ -57,6 +57,7 @@ app = make_app({"broker": broker.url, "backend": broker.url})
 app.conf.update(
     task_default_queue="dagster",
     task_acks_late=True,
+    worker_redirect_stdouts=False,
     task_reject_on_worker_lost=True,
     worker_prefetch_multiplier=1,
     worker_cancel_long_running_tasks_on_connection_loss=True,

@@ -32,7 +32,7 @@ def overlap_scorers(spec: JudgeSpec, kind: Kind) -> Iterator["OverlapScorer"]:
 class OverlapScorer:
     metrics: tuple[Metric, ...] = (
         Metric("token_f1", "token F1", "mean", gated=False),
-        Metric("exact_match", "exact match", "share", gated=False),
+        Metric("exact_match", "exact match", "share", gated=False, marks_reference=True),
     )
 
     def questions(self, case: Case) -> list[Question]:

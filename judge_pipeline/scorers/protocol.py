@@ -25,6 +25,8 @@ class Metric:
     high: float = 1
     gated: bool = True
     """Whether a change in it alone can be a regression."""
+    marks_reference: bool = False
+    """Whether it has a value for just those rows that have a reference."""
     lower_is_better: bool = False
     continuous: bool = False
     """Whether it takes any value in its range, and not only steps of 1."""

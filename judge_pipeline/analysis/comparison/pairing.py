@@ -159,7 +159,7 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         old_model, new_model = old["model"], new["model"]
 
     changed = np.full(len(new), bool(how_judging_differs(baseline.run, candidate.run)))
-    one_reference = _referenced_in_one(old, new)
+    one_reference = _referenced_in_one(old, new, candidate.run)
     for column in text_columns(baseline, candidate):
         differs = (old[column] != new[column]).to_numpy()
         changed |= differs & ~one_reference if column == "content_hash" else differs
@@ -224,11 +224,12 @@ def _check(baseline: JudgedRun, candidate: JudgedRun) -> None:
         )
 
 
-def _referenced_in_one(old: pd.DataFrame, new: pd.DataFrame) -> Mask:
-    """Rows that one run judged with a reference and the other without. Only the former have an exact match."""
-    if "exact_match" not in old or "exact_match" not in new:
+def _referenced_in_one(old: pd.DataFrame, new: pd.DataFrame, run: Run) -> Mask:
+    """Rows that one run judged with a reference and the other without."""
+    key = next((metric.key for metric in run.metrics if metric.marks_reference), None)
+    if key not in old or key not in new:
         return np.zeros(len(new), dtype=bool)
-    return ((old["exact_match"].isna() != new["exact_match"].isna()) & old["ok"] & new["ok"]).to_numpy(bool)
+    return ((old[key].isna() != new[key].isna()) & old["ok"] & new["ok"]).to_numpy(bool)
 
 
 def _take(rows: pd.DataFrame, index: Ints) -> pd.DataFrame:
