@@ -41,6 +41,7 @@ CHECKS = {
         "rests_on_all_rows": "The verdict is that of a finished run.",
     },
 }
+ROW_COUNT = "dagster/row_count"
 NOT_BLOCKING = "all_rows_judged"
 """So that a run with failed rows still gets its summary, its verdict and its reports."""
 
@@ -58,7 +59,7 @@ class Made:
     def metadata(self) -> dict[str, Any]:
         figures = {name: round(value, 4) if isinstance(value, float) else value for name, value in self.facts.items()}
         known = {name: value for name, value in figures.items() if value is not None}
-        return known | {"run": self.run.id, "dagster/row_count": len(self.rows)}
+        return known | {"run": self.run.id, ROW_COUNT: len(self.rows)}
 
     @property
     def objections(self) -> list[str]:
@@ -80,7 +81,10 @@ class Made:
             yield dg.AssetCheckEvaluation(key, each.check_name or "", each.passed, **details)  # type: ignore[arg-type]
 
     def experiment_event(self) -> dg.AssetMaterialization:
-        return dg.AssetMaterialization(experiment_key(self.run.experiment or ""), self.description, self.metadata)
+        """The verdict again, for its experiment's history, which plots every number in it."""
+        link = dg.MetadataValue.url(f"/assets/comparison?view=partitions&partition={quote(self.run.id)}")
+        facts = {name: value for name, value in self.metadata.items() if name != ROW_COUNT} | {"partition": link}
+        return dg.AssetMaterialization(experiment_key(self.run.experiment or ""), self.description, facts)
 
 
 def experiment_key(experiment: str) -> dg.AssetKey:
@@ -139,7 +143,6 @@ def made_comparison(evaluation: Evaluation, verdict: Verdict) -> Made:
             comparison_section(found, reasons), Section("", [Text(f"Full report: {_full_report(run)}")])
         )
         details = {"baseline": found.baseline_id, "change": found.change, "comparison": section}
-    details["partition"] = dg.MetadataValue.url(f"/assets/comparison?view=partitions&partition={quote(run.id)}")
     checks = []
     for name, kind in zip(CHECKS["comparison"], ("baseline", "hard", "complete"), strict=True):
         own = [check for check in verdict.checks if check.kind == kind]

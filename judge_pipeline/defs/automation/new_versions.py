@@ -17,7 +17,7 @@ from judge_pipeline.files import without_credentials
 from judge_pipeline.flag_names import in_config_keys
 
 INTERVAL = 5
-"""Seconds between ticks, which is the least that Dagster allows."""
+"""Seconds between the turns of Dagster's daemon, and so between ticks."""
 TICK_SECONDS = 20
 """No further file is opened after this long: Dagster gives a tick 60 s."""
 HASHED_BYTES = 4_000_000
@@ -40,7 +40,7 @@ def rejected_file() -> None:
 
 @dg.sensor(
     jobs=[evaluate_file, rejected_file],
-    minimum_interval_seconds=INTERVAL,
+    minimum_interval_seconds=1,  # at INTERVAL, the daemon would often come a moment too early and skip a turn
     default_status=dg.DefaultSensorStatus.RUNNING if environment().watch_dir else dg.DefaultSensorStatus.STOPPED,
 )
 def new_dataset_versions(context: dg.SensorEvaluationContext) -> dg.SensorResult | dg.SkipReason:
