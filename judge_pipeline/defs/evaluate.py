@@ -89,6 +89,7 @@ def make_dataset(context: Context) -> Events:
             launch.dataset.require_valid()
             emit(text := str(estimate(launch, stores)))
             context.log.info(text)
+            context.instance.add_run_tags(context.run.run_id, {tags.ESTIMATE: " ".join(text.split())})
             return
         _note_overwritten(context, launch.run.fingerprint, stores)
         context.instance.add_dynamic_partitions(RUNS.name or "", [launch.run.id])
