@@ -1,11 +1,13 @@
 """One pass over a file, reduced to a table of facts about each row and a fingerprint of them all."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from hashlib import sha256
 from itertools import islice
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from judge_pipeline.datasets.columns.names import TASK
 from judge_pipeline.datasets.rows.entry import Entry
@@ -23,6 +25,13 @@ _TYPES = {
 }
 _HASHES = ("task_hash", "output_hash_a", "output_hash_b", "context_hash")
 _ABSENT = bytes(8)
+
+
+@dataclass(frozen=True)
+class Problem:
+    cause: str
+    fix: str
+    positions: NDArray[np.int64]
 
 
 def gather_facts(stream: RowStream) -> tuple[pd.DataFrame, str]:

@@ -7,10 +7,9 @@ import pandas as pd
 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.columns.names import listed
-from judge_pipeline.datasets.facts import gather_facts
+from judge_pipeline.datasets.facts import Problem, gather_facts
 from judge_pipeline.datasets.records import Reader, line_word, raw_records
 from judge_pipeline.datasets.sampling import sample_ranks
-from judge_pipeline.datasets.schemas import Problem, find_problems
 from judge_pipeline.datasets.stream import Paths, RowStream, dataset_name
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
@@ -56,6 +55,8 @@ class Dataset:
 
 def scan_dataset(paths: Paths, options: DatasetOptions, read: Reader = raw_records) -> Dataset:
     """Raises `UserError` if the file cannot be read or mapped. Problems of single rows are collected."""
+    from judge_pipeline.datasets.schemas import find_problems  # commands on stored runs need not import pandera
+
     stream = RowStream(paths, options, read)
     kind, sources = stream.kind, stream.columns
     facts, fingerprint = gather_facts(stream)

@@ -1,24 +1,15 @@
 """What makes a row valid, as pandera schemas over facts about each row. The facts hold no graded text."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 import pandera.pandas as pa
-from numpy.typing import NDArray
 from pandera.errors import SchemaErrors
 
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.facts import Problem
 
 IDENTITY = ["id", "model_a", "model_b"]
-
-
-@dataclass(frozen=True)
-class Problem:
-    cause: str
-    fix: str
-    positions: NDArray[np.int64]
 
 
 def _never(cause: str, fix: str) -> pa.Column:

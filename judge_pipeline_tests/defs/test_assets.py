@@ -188,6 +188,7 @@ def test_a_dry_run_logs_its_estimate_and_makes_nothing(instance, server):
     result = version(instance, "v1", [8] * 10, dry_run=True)
     assert result.success and not (server.calls or result.get_asset_materialization_events())
     assert any("rows to judge: 10 of 10" in each.user_message for each in instance.all_logs(result.run_id))
+    assert "rows to judge: 10 of 10" in instance.get_run_by_id(result.run_id).tags["judge_pipeline/estimate"]
 
 
 def test_a_resumed_run_counts_all_its_rows(instance, server, monkeypatch):

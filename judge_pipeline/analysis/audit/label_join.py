@@ -60,7 +60,7 @@ def join(judged: JudgedRun, labels: Labels) -> Joined:
 
 def _as_in_run(ids: "pd.Series[str]", run_ids: "pd.Series[str]") -> "pd.Series[str]":
     """The ids as the run spells them, where one file has `1` and the other `1.0`."""
-    unknown = ~ids.isin(run_ids)
+    unknown = ~_among(ids.to_frame(), run_ids.to_frame(), ["id"])
     if not unknown.any():
         return ids
     spelled = {id_key(each): each for each in run_ids.unique()}
