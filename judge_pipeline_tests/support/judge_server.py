@@ -78,11 +78,10 @@ class JudgeServer:
         app = web.Application(client_max_size=2**30)
         app.router.add_post("/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
-        self._loop.run_until_complete(self._runner.setup())
-        self._loop.run_until_complete(web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start())
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
+        asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()  # this thread may run a browser's loop
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
         return self
 
     def __exit__(self, *_):
@@ -94,6 +93,10 @@ class JudgeServer:
     @property
     def environment(self):
         return {"JUDGE_PROVIDER": "openai_compatible", "JUDGE_OPENAI_BASE_URL": self.url, "JUDGE_OPENAI_MODEL": "judge"}
+
+    async def _start(self):
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
 
     async def _shut_down(self):
         await self._runner.cleanup()
