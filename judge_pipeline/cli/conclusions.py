@@ -1,5 +1,6 @@
 """`experiments compare`, `report`, `audit` and `agreement`: what stored runs show, with no call to a judge."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from judge_pipeline.analysis.gate.verdict import Verdict
     from judge_pipeline.engine.evaluation import Evaluation
     from judge_pipeline.engine.stores import Stores
+    from judge_pipeline.store.records import Run
+
+ALL_BUT_PASS_MARK = GateOptions.model_fields.keys() - {"pass_mark"}
 
 
 @with_flags(GateOptions)
@@ -49,7 +53,8 @@ def report(
     baseline: Annotated[str | None, typer.Option(metavar="RUN", help="Compare with this run, or pinned.")] = None,
     output: Annotated[str | None, typer.Option(metavar="FILE", help="A .md or .html file. Default: stdout.")] = None,
     include_text: Annotated[
-        bool, typer.Option("--include-text", help="Add tasks and outputs, if the dataset files still hold them.")
+        bool,
+        typer.Option("--include-text", help="Add the graded text, if it was kept or the dataset files still hold it."),
     ] = False,
 ) -> None:
     """Write a report that can be shared. Without --baseline, it gives the run's own verdict."""
@@ -73,19 +78,29 @@ def report(
     raise typer.Exit(code)
 
 
-@with_flags(LabelOptions)
-def audit(given: dict[str, Any], run: RunName, as_json: AsJson = False) -> None:
+@with_flags(LabelOptions, GateOptions, without=ALL_BUT_PASS_MARK)
+def audit(
+    given: dict[str, Any],
+    run: RunName,
+    against: Annotated[
+        str | None, typer.Option(metavar="RUN", help="Tell whether the judge beats this run's, on the same labels.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Measure the judge against people's labels."""
     from judge_pipeline.reports.sections.trust import audit_section
 
     with opened_stores() as stores:
-        found = _evaluate(stores, run, given).audit
+        evaluation = _evaluate(stores, run, given)
+        found = evaluation.audit_against(_find(stores, against, given)) if against else evaluation.audit
     if not found:
         raise UserError("There are no labels to audit against. Name their file with --labels.")
     print_json(found) if as_json else show(audit_section(found))
 
 
+@with_flags(GateOptions, without=ALL_BUT_PASS_MARK)
 def agreement(
+    given: dict[str, Any],
     first: Annotated[str, typer.Argument(metavar="RUN", help=RUN_HELP)],
     second: Annotated[str, typer.Argument(metavar="OTHER_RUN", help=RUN_HELP)],
     as_json: AsJson = False,
@@ -95,15 +110,26 @@ def agreement(
     from judge_pipeline.reports.sections.trust import agreement_section
 
     with opened_stores() as stores:
-        store = stores.main()
-        found = between_runs.agreement(*(store.frames.judged(store.runs.find(each)) for each in (first, second)))
+        one, other = (
+            stores.main().frames.judged(_find(stores, each, given), "explanations") for each in (first, second)
+        )
+    found = between_runs.agreement(one, other)
     print_json(found) if as_json else show(agreement_section(found))
+
+
+def _find(stores: "Stores", run: str, given: dict[str, Any]) -> "Run":
+    """The stored run, under the pass mark that was typed, if one was."""
+    found = stores.main().runs.find(run)
+    if "pass_mark" not in given:
+        return found
+    mark = GateOptions.parse({"pass_mark": given["pass_mark"]}).pass_mark
+    return replace(found, settings=found.settings.model_copy(update={"pass_mark": mark}))
 
 
 def _evaluate(stores: "Stores", run: str, given: dict[str, Any]) -> "Evaluation":
     from judge_pipeline.engine.evaluation import Evaluation
 
-    found = stores.main().runs.find(run)
+    found = _find(stores, run, given)
     labelling = given if "labels" in given else dict(found.settings) | given
     labels = LabelOptions.parse({name: labelling.get(name) for name in LabelOptions.model_fields})
     return Evaluation(stores, found, labels)

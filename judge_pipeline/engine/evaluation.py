@@ -40,13 +40,18 @@ class Evaluation:
 
     @cached_property
     def audit(self) -> "Audit | None":
+        return self.audit_against(None)
+
+    def audit_against(self, other: Run | None) -> "Audit | None":
+        """The audit, with the other run's judge measured on the same labels. None if there are no labels."""
         if not self._labels.labels:
             return None
         from judge_pipeline.analysis.audit.against_labels import audit
         from judge_pipeline.analysis.audit.label_file import read_labels
 
         labels = read_labels(self._labels, self.run.kind, self.run.settings)
-        return audit(self.store.frames.judged(self.run, "explanations"), labels)
+        rival = self.stores.of(other).frames.judged(other, "explanations") if other else None
+        return audit(self.store.frames.judged(self.run, "explanations"), labels, rival)
 
     def decide(self) -> Verdict:
         """This launch's verdict. It is decided once and stored: a final one is only read again."""

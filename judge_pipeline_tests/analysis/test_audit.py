@@ -26,7 +26,7 @@ def test_pairs_get_accuracy_kappa_and_the_surest_mistakes_first():
     assert (found.confusion["A"], found.confusion["B"]) == ({"A": 1, "B": 0, "tie": 1}, {"A": 2, "B": 1, "tie": 0})
     assert [each.id for each in found.disagreements] == ["qa-5", "qa-4", "qa-3"]
     assert found.disagreements[0] == Disagreement(
-        "qa-5", ("", ""), "B", "A", (0.9, 0.1), {"Helpfulness": "As seen in v1."}
+        "qa-5", ("", ""), "B", "A", (0.9, 0.1), {"Helpfulness": "As seen in v1."}, 4
     )
 
 

@@ -137,7 +137,7 @@ def test_agreement_says_which_way_the_difference_runs(printed):
     text = "\n".join(words(printed(agreement_section(agreement(first, second)))))
     assert "same side of the pass mark (0.5): 75.0% (" in text
     assert "mean score, second minus first: +0.200 (" in text
-    assert text.endswith("first: pass 2 0\nfirst: fail 1 1")
+    assert "first: pass 2 0\nfirst: fail 1 1" in text
 
 
 def test_the_mock_is_named_beside_its_numbers(printed):

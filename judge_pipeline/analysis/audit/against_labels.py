@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from judge_pipeline.analysis.audit.best_mark import BestMark, best_mark
+from judge_pipeline.analysis.audit.between_runs import reasons_of
+from judge_pipeline.analysis.audit.contest import Contest, contest
 from judge_pipeline.analysis.audit.corrected_estimate import Corrected, correct
 from judge_pipeline.analysis.audit.label_file import Labels
 from judge_pipeline.analysis.audit.label_join import Joined, join
@@ -12,7 +15,6 @@ from judge_pipeline.analysis.record import Record
 from judge_pipeline.analysis.stats.intervals import Estimate, Floats, mean
 from judge_pipeline.analysis.stats.kappa_and_ranks import (
     PASS_FAIL,
-    PASS_MARK,
     Confusion,
     confusion,
     kappa,
@@ -24,7 +26,6 @@ from judge_pipeline.errors import UserError
 from judge_pipeline.scorers.overall import POINTS
 from judge_pipeline.store.records import JudgedRun
 
-WORST = 10
 CLASSES = {LabelType.WINNER: POINTS, LabelType.PASS_FAIL: PASS_FAIL}
 MEASURES = {LabelType.WINNER: "win_rate", LabelType.PASS_FAIL: "pass_rate", LabelType.NUMERIC: "mean_label"}
 
@@ -41,6 +42,8 @@ class Disagreement:
     """The overall scores, by side."""
     reasons: dict[str, str]
     """The judge's explanation, by criterion name."""
+    position: int
+    """The row's index in the file."""
 
 
 class ByOrder(Record):
@@ -74,23 +77,28 @@ class Audit(Record):
     """Graded runs only."""
     pass_mark: float | None
     """With pass/fail labels, the overall score from which the judge passes a row."""
+    best_pass_mark: BestMark | None
+    """None unless there are enough labels of both `pass` and `fail`."""
     by_order: ByOrder | None
     corrected: Corrected
     disagreements: tuple[Disagreement, ...]
-    """Worst first."""
+    """All of them, worst first."""
     warnings: tuple[str, ...]
+    against: Contest | None
+    """How another run's judge did on the same labels, if one was named."""
 
 
-def audit(judged: JudgedRun, labels: Labels) -> Audit:
-    """`judged` is loaded with explanations."""
-    joined = join(judged, labels)
+def audit(judged: JudgedRun, labels: Labels, rival: JudgedRun | None = None) -> Audit:
+    """Both runs are loaded with explanations, and each is held to the pass mark of its own settings."""
+    joined, pass_mark = join(judged, labels), judged.run.settings.pass_mark
     given = joined.values
     ok, tasks = ~np.isnan(outcomes(judged)), judged.rows["task_hash"].to_numpy()
     known = ok & ~np.isnan(given)
     if not known.any():
         raise UserError(f"No labelled row of {judged.run.id} has been judged. Resume the run, or label other rows.")
     results, classes = outcomes(judged), CLASSES.get(labels.type)
-    verdicts = passes(results) if labels.type is LabelType.PASS_FAIL else results
+    marked = labels.type is LabelType.PASS_FAIL
+    verdicts = passes(results, pass_mark) if marked else results
     people, judge, shared = given[known], verdicts[known], tasks[known]
     pairwise = labels.type is LabelType.WINNER
     unjudged = int((~ok & ~np.isnan(given)).sum())
@@ -106,11 +114,13 @@ def audit(judged: JudgedRun, labels: Labels) -> Audit:
         kappa=kappa(people, judge, shared) if classes else None,
         confusion=confusion(people, judge, classes) if classes else None,
         spearman=None if pairwise else spearman(people, results[known], shared),
-        pass_mark=PASS_MARK if labels.type is LabelType.PASS_FAIL else None,
+        pass_mark=pass_mark if marked else None,
+        best_pass_mark=best_mark(people, results[known], shared) if marked else None,
         by_order=_by_order(judged, np.where(known, given, np.nan)) if pairwise else None,
         corrected=correct(MEASURES[labels.type], given, verdicts, results, tasks, entrants(judged)),
-        disagreements=_disagreements(judged, np.flatnonzero(known), people, judge, classes),
+        disagreements=_disagreements(judged, np.flatnonzero(known), people, judge, classes, pass_mark),
         warnings=_warnings(known[ok], results[ok], tasks[ok], unjudged, joined),
+        against=rival and contest(judged, rival, given, labels.type),
     )
 
 
@@ -133,21 +143,26 @@ def _by_order(judged: JudgedRun, given: Floats) -> ByOrder | None:
 
 
 def _disagreements(
-    judged: JudgedRun, places: np.ndarray, people: Floats, judge: Floats, classes: dict[str, float] | None
+    judged: JudgedRun,
+    places: np.ndarray,
+    people: Floats,
+    judge: Floats,
+    classes: dict[str, float] | None,
+    pass_mark: float,
 ) -> tuple[Disagreement, ...]:
     """Wrong verdicts, the surest first; beside numeric labels, the rows whose two ranks lie farthest apart."""
     rows, sides = judged.rows.iloc[places], judged.run.kind.sides
     scores = rows[[f"overall_score{side}" for side in sides]].fillna(0).to_numpy(float)
     if classes:
-        lean = scores[:, 0] - (scores[:, 1] if len(sides) == 2 else PASS_MARK)
+        lean = scores[:, 0] - (scores[:, 1] if len(sides) == 2 else pass_mark)
         distance = np.where(people == judge, 0, 4 * np.abs(people - judge) + np.abs(lean))
     else:
         (low, high), (judge_low, judge_high) = _rank_span(people), _rank_span(judge.round(9))
         distance = np.maximum(low - judge_high, judge_low - high)
     names = {value: name for name, value in (classes or {}).items()}
     found = []
-    for index in np.argsort(-distance, kind="stable")[: min(WORST, int((distance > 0).sum()))]:
-        row = rows.iloc[index]
+    order = np.argsort(-distance, kind="stable")[: int((distance > 0).sum())]
+    for index, row in zip(order, rows.take(order).to_dict("records"), strict=True):
         found.append(
             Disagreement(
                 id=row["id"],
@@ -155,7 +170,8 @@ def _disagreements(
                 label=names.get(people[index], f"{people[index]:g}"),
                 judge=names.get(judge[index], f"{judge[index]:.3f}"),
                 scores=tuple(scores[index].tolist()),
-                reasons={each.name: row[each.text_column] for each in judged.run.criteria if each.text_column},
+                reasons=reasons_of(row, judged.run),
+                position=row["position"],
             )
         )
     return tuple(found)

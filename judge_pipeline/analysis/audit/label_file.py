@@ -17,6 +17,9 @@ from judge_pipeline.errors import UserError
 from judge_pipeline.files import without_credentials
 from judge_pipeline.settings import DatasetOptions, LabelOptions
 
+TEXT_HASH = "judged_text_hash"
+"""The column in which labels from a report's page carry their row's `content_hash`."""
+
 
 @dataclass(frozen=True)
 class Labels:
@@ -34,7 +37,7 @@ def read_labels(options: LabelOptions, kind: Kind, dataset: DatasetOptions | Non
     dataset = dataset or (options if isinstance(options, DatasetOptions) else DatasetOptions())
     asked = {normalise(role): name for role, name in dataset.column.items()}
     roles = ["id", *(f"model{side}" for side in kind.sides)]
-    named = {normalise(name) for name in (options.label_column, *(asked.get(role, "") for role in roles))}
+    named = {normalise(name) for name in (options.label_column, TEXT_HASH, *(asked.get(role, "") for role in roles))}
     wanted = cache(lambda header: (role_of(header) or spare_role_of(header)) in roles or normalise(header) in named)
     cells, headers = _read(options.labels, dataset.encoding, wanted)
     source = find_column(options.label_column, headers)
@@ -51,6 +54,8 @@ def read_labels(options: LabelOptions, kind: Kind, dataset: DatasetOptions | Non
         header = _header(role, asked.get(role), [each for each in headers if each != source], path)
         if header and (cells[header] != "").any():
             table[role] = cells[header]
+    if TEXT_HASH in cells and (cells[TEXT_HASH] != "").all():
+        return Labels(path, label_type, table.assign(content_hash=cells[TEXT_HASH]))
     return Labels(path, label_type, table.assign(**_text_hashes(options.labels, kind, dataset, source)))
 
 

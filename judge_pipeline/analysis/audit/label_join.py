@@ -28,7 +28,7 @@ def join(judged: JudgedRun, labels: Labels) -> Joined:
         table["id"] = _as_in_run(table["id"], rows["id"])
     # With contexts, what counts as a task depends on the whole dataset, of which the labels may be a part.
     task = [] if "context" in judged.run.columns else ["task_hash"]
-    text = [name for name in (*task, *(f"output_hash{side}" for side in sides)) if name in table]
+    text = [name for name in (*task, *(f"output_hash{side}" for side in sides), "content_hash") if name in table]
     models = [name for side in sides if (name := f"model{side}") in table and (rows[name] != "").any()]
     identity = _identity(judged, table, text, labels.path) + models
     keys, given = identity + text, table[table["value"].notna()]
@@ -70,7 +70,7 @@ def _as_in_run(ids: "pd.Series[str]", run_ids: "pd.Series[str]") -> "pd.Series[s
 def _identity(judged: JudgedRun, table: pd.DataFrame, text: list[str], path: str) -> list[str]:
     """The column that tells rows apart, or none if their text must."""
     rows, numbered = judged.rows, "id" not in judged.run.columns
-    if "id" in table and not numbered:
+    if "id" in table and (not numbered or "content_hash" in table):
         return ["id"]
     if text:
         return ["position"] if _among(rows, table, ["position", *text]).all() else []

@@ -5,14 +5,13 @@ import pandas as pd
 
 from judge_pipeline.analysis.stats.intervals import Estimate, Floats, Z, bounded, spread_of
 
-PASS_MARK = 0.5
 PASS_FAIL = {"pass": 1.0, "fail": 0.0}
 
 Confusion = dict[str, dict[str, int]]
 
 
-def passes(scores: Floats) -> Floats:
-    return (scores.round(9) >= PASS_MARK).astype(float)
+def passes(scores: Floats, mark: float) -> Floats:
+    return (scores.round(9) >= mark).astype(float)
 
 
 def confusion(first: Floats, second: Floats, classes: dict[str, float]) -> Confusion:

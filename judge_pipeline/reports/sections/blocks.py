@@ -21,6 +21,8 @@ class Text:
 
     text: str
     tone: Tone = Tone.PLAIN
+    rows: tuple[str, str] | None = None
+    """The filter and the value that select the rows it speaks of. The HTML page makes a link of it."""
 
 
 Cell = str | Text
