@@ -152,7 +152,9 @@ class GateOptions(Options):
     min_score: dict[str, float] = Field(
         {}, description="The lowest mean, on 0 to 1, that each model may have: 0.8, or for a criterion, Safety=0.95."
     )
-    pass_mark: float = Field(0.5, ge=0, le=1, description="The overall score that each must_pass row must reach.")
+    pass_mark: float = Field(
+        0.5, ge=0, le=1, description="The overall score that passes, for must_pass rows and audits."
+    )
     junit: str | None = Field(None, description="Write the verdict to this JUnit XML file.")
 
     @property
@@ -206,6 +208,8 @@ class RunOptions(Options):
     baseline: str | None = Field(None, description="Compare with this run: an id, experiment/run-name, or pinned.")
     early_stop: bool = Field(False, description="With a baseline, stop once the gate's outcome is settled.")
     report: str | None = Field(None, description="Write a report to this .md or .html file.")
+    include_text: bool = Field(False, description="Put the graded text in the report.")
+    keep_text: bool = Field(False, description="Store the graded text with the run, for later reports.")
 
     @property
     def inputs(self) -> list[str]:

@@ -52,7 +52,7 @@ def run_here(launch: Launch, stores: Stores, show: ShowProgress) -> Finished:
         usage = judge(Shard(run, launch.source, stores), checkpoint, show)
     run = collect(run, stores)
     wrote_output = write_output(run, stores)
-    evaluation = Evaluation(stores, run)
+    evaluation = Evaluation(stores, run, source=launch.source)
     verdict = conclude(evaluation)
     _keep_frames(evaluation, verdict)
     return Finished(evaluation, verdict, usage, wrote_output)
@@ -155,5 +155,5 @@ def write_output(run: Run, stores: Stores) -> bool:
 def conclude(evaluation: Evaluation) -> Verdict:
     """Decide and store the verdict, and write the reports."""
     verdict, settings = evaluation.decide(), evaluation.run.settings
-    publish(evaluation, verdict, settings.report, settings.junit)
+    publish(evaluation, verdict, settings.report, settings.junit, settings.include_text)
     return verdict

@@ -44,6 +44,8 @@ class Keywords(GateKeywords, total=False):
     early_stop: bool
     output: FilePath
     report: FilePath
+    include_text: bool
+    keep_text: bool
     resume: bool
     no_reuse: bool
 

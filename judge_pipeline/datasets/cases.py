@@ -40,6 +40,8 @@ class Case:
     """The URL of each image, by the name in its `image_marker`."""
     last_words: tuple[str, ...] = ()
     """For each output that is a trace, the last thing that the assistant said."""
+    speakers: tuple[tuple[str, ...], ...] = ()
+    """For the task and then each output, the name in front of each turn. Empty for a row of plain text."""
 
     @property
     def answers(self) -> tuple[str, ...]:

@@ -25,18 +25,19 @@ class ColumnsRead:
         self._readers = [each for each in definitions_in(spec) if each.columns_read != ()]
         self._alone = len(spec.criteria) + len(spec.others) == 1
         self._all = any(each.columns_read is None for each in self._readers)
-        self._names = list(dict.fromkeys(name for each in self._readers for name in each.columns_read or ()))
+        self.names = list(dict.fromkeys(name for each in self._readers for name in each.columns_read or ()))
 
     def hash(self, case: Case) -> int:
         """A signed 64-bit hash of what is read of the row, or 0 if nothing is."""
         if not self._readers:
             return 0
-        values = sorted(case.columns.items()) if self._all else [case.cell([name]) for name in self._names]
+        values = sorted(case.columns.items()) if self._all else [case.cell([name]) for name in self.names]
         return int.from_bytes(sha256(as_text(values).encode()).digest()[:8], signed=True)
 
     def texts(self, case: Case) -> list[tuple[str, str]]:
         """What a report that includes text shows of these columns."""
-        return [pair for each in self._readers for pair in each.texts(case)]
+        readable = (each for each in self._readers if not each.problem(case, alone=False))
+        return [pair for each in readable for pair in each.texts(case)]
 
     def add_to(self, dataset: Dataset, source: Source, skip_invalid: bool) -> Dataset:
         """The dataset with these hashes, and with the rows that a criterion cannot read marked as invalid."""
@@ -44,7 +45,7 @@ class ColumnsRead:
             return dataset
         manifest, hashes, problems = dataset.manifest, [], {}
         valid = set(manifest["position"][manifest["skipped"] == ""].tolist())
-        unfilled = set(self._names)
+        unfilled = set(self.names)
         for case in source.cases():
             try:
                 hashes.append(self.hash(case))
@@ -67,7 +68,7 @@ class ColumnsRead:
             dataset,
             fingerprint=sha256(dataset.fingerprint.encode() + found.tobytes()).hexdigest()[:32],
             manifest=manifest.assign(columns_hash=found[manifest["position"]], skipped=skipped),
-            ignored=[] if self._all else [name for name in dataset.ignored if name not in self._names],
+            ignored=[] if self._all else [name for name in dataset.ignored if name not in self.names],
             errors=dataset.errors + errors,
             warnings=dataset.warnings + (notes if skip_invalid else []),
         )

@@ -4,12 +4,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-import pandas as pd
-
-from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.gate.decide import NoBaseline, decide
 from judge_pipeline.analysis.gate.verdict import Result, Verdict
 from judge_pipeline.analysis.summary.summary import Summary, summarise
+from judge_pipeline.datasets.source import Source
 from judge_pipeline.engine import history
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.settings import GateOptions, LabelOptions
@@ -21,10 +19,16 @@ if TYPE_CHECKING:
 
 class Evaluation:
     def __init__(
-        self, stores: Stores, run: Run, labels: LabelOptions | None = None, rows: JudgedRun | None = None
+        self,
+        stores: Stores,
+        run: Run,
+        labels: LabelOptions | None = None,
+        rows: JudgedRun | None = None,
+        source: Source | None = None,
     ) -> None:
-        """`labels` defaults to what the run was launched with. `rows` spares loading them."""
+        """`labels` defaults to what the run was launched with. `rows` spares loading them. `source` has their text."""
         self.run = run
+        self.source = source
         self._rows = rows
         self.stores = stores
         self.store = stores.of(run)
@@ -82,14 +86,6 @@ class Evaluation:
     def baseline(self, verdict: Verdict) -> Run | None:
         """None too if it has been deleted since."""
         return self.stores.main().runs.get(verdict.baseline_id) if verdict.baseline_id else None
-
-    def all_moved(self, verdict: Verdict) -> pd.DataFrame:
-        """Every row that moved. A stored verdict has only those that moved most, so the rest are paired again."""
-        assert verdict.comparison
-        found, baseline = verdict.comparison, self.baseline(verdict)
-        if len(found.moved) == found.regressed + found.improved or not baseline:
-            return found.moved
-        return compare(self.stores.scores(baseline), self.rows, GateOptions.model_validate_json(verdict.options)).moved
 
     def _must_pass(self) -> list[int]:
         return self.store.frames.must_pass(self.run.id) if "must_pass" in self.run.columns else []

@@ -21,6 +21,7 @@ from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path
 from judge_pipeline.engine.columns_read import ColumnsRead
 from judge_pipeline.engine.history import place
 from judge_pipeline.engine.stores import UNNAMED, Stores
+from judge_pipeline.engine.texts import RunTexts
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable, without_credentials
 from judge_pipeline.judges.selection import open_provider
@@ -86,10 +87,12 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
 
 
 def register(launch: Launch, stores: Stores) -> Run:
-    """Record the run. What comes back keeps this launch's settings, credentials included."""
+    """Record the run and, if asked, its text. What comes back keeps this launch's settings, credentials included."""
     store = stores.of(launch.run, create=True)
     stored = store.runs.launch(launch.run)
     store.ledger.show_life(stored.id)
+    if launch.run.settings.keep_text and not launch.dataset.errors:
+        RunTexts(launch.run, store, launch.source).keep(launch.dataset.manifest)
     return replace(stored, settings=launch.run.settings)
 
 

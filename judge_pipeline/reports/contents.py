@@ -6,8 +6,10 @@ from judge_pipeline.analysis.audit.against_labels import Audit
 from judge_pipeline.analysis.comparison.records import Comparison
 from judge_pipeline.analysis.gate.verdict import Verdict
 from judge_pipeline.analysis.summary.summary import Summary
+from judge_pipeline.datasets.source import Source
 from judge_pipeline.reports.sections.blocks import Section, Text, Tone
 from judge_pipeline.reports.sections.verdict import tone_of
+from judge_pipeline.settings import GateOptions
 from judge_pipeline.store.records import Run
 
 
@@ -24,6 +26,8 @@ class Report:
     baseline: Run | None = None
     """None too if it has been deleted since the verdict."""
     audit: Audit | None = None
+    source: Source | None = None
+    """Where the run's text is, if its launch is still at hand."""
 
     @property
     def name(self) -> str:
@@ -32,6 +36,11 @@ class Report:
     @property
     def comparison(self) -> Comparison | None:
         return self.verdict.comparison
+
+    @property
+    def options(self) -> GateOptions:
+        """Those that the verdict was decided under."""
+        return GateOptions.model_validate_json(self.verdict.options or "{}")
 
     @property
     def judge(self) -> str:

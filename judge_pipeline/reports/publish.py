@@ -18,14 +18,11 @@ from judge_pipeline.reports.sections.trust import audit_section
 from judge_pipeline.reports.sections.verdict import verdict_section
 
 
-def report_of(evaluation: Evaluation, verdict: Verdict, every_row: bool = False) -> Report:
+def report_of(evaluation: Evaluation, verdict: Verdict) -> Report:
     audit = None
     with contextlib.suppress(UserError):  # the audit's own step says why; the verdict must still be written
         audit = evaluation.audit
-    if every_row and verdict.comparison:
-        comparison = verdict.comparison.model_copy(update={"moved": evaluation.all_moved(verdict)})
-        verdict = verdict.model_copy(update={"comparison": comparison})
-    return Report(evaluation.run, evaluation.summary, verdict, evaluation.baseline(verdict), audit)
+    return Report(evaluation.run, evaluation.summary, verdict, evaluation.baseline(verdict), audit, evaluation.source)
 
 
 def publish(
@@ -34,7 +31,7 @@ def publish(
     """The report at `path`, the JUnit file and GitHub's step summary: whichever are asked for."""
     stores = evaluation.store, evaluation.stores.main() if verdict.baseline_id else None
     if path:
-        write_report(path, report_of(evaluation, verdict, every_row=True), *stores, include_text)
+        write_report(path, report_of(evaluation, verdict), *stores, include_text)
     if junit:
         write_junit(junit, report_of(evaluation, verdict))
     if "GITHUB_STEP_SUMMARY" in variables():

@@ -2,13 +2,17 @@
 
 from pathlib import Path
 
+from judge_pipeline.analysis.comparison.records import Conclusion
+from judge_pipeline.engine.texts import RunTexts
 from judge_pipeline.environment import variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, atomic_text, check_writable
 from judge_pipeline.reports.contents import Report
 from judge_pipeline.reports.markdown import to_markdown
+from judge_pipeline.reports.paired import load_paired
 from judge_pipeline.reports.sections.blocks import Section, Text
 from judge_pipeline.reports.sections.comparison import comparison_section
+from judge_pipeline.reports.sections.leads import leads_section, search
 from judge_pipeline.reports.sections.reasons import moved_reasons, worst_rows_section
 from judge_pipeline.reports.sections.setup import reproducibility_section, run_section
 from judge_pipeline.reports.sections.summary import summary_section
@@ -35,13 +39,13 @@ def report_markdown(
 ) -> str:
     run, verdict = report.run, report.opening
     if report.comparison:
-        rows = comparison_section(
-            report.comparison, moved_reasons(report.comparison, store, baseline_store, include_text)
-        )
+        reasons = moved_reasons(report.comparison, store, baseline_store, include_text, source=report.source)
+        rows = comparison_section(report.comparison, reasons)
     else:
-        rows = worst_rows_section(store.frames.judged(run, "scores"), store, include_text)
+        rows = worst_rows_section(store.frames.judged(run, "scores"), store, include_text, report.source)
     sections = [
         Section(f"{verdict.title}: {report.name}", [*verdict.blocks, Text(f"Judged by {report.judge}.")]),
+        _leads(report, store, baseline_store) if report.verdict.conclusion == Conclusion.REGRESSION else None,
         run_section(run),
         summary_section(run, report.summary),
         rows,
@@ -49,6 +53,11 @@ def report_markdown(
         reproducibility_section(run),
     ]
     return to_markdown(*filter(None, sections))
+
+
+def _leads(report: Report, store: Store, baseline_store: Store | None) -> Section | None:
+    pairing = load_paired(report, store, baseline_store).pairing
+    return leads_section(search(pairing, RunTexts(report.run, store, report.source))) if pairing else None
 
 
 def append_step_summary(markdown: str) -> None:

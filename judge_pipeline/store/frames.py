@@ -51,6 +51,10 @@ class Frames:
         done = self._read(run_id, outcomes, [], outcomes.c.cause == "")
         return rows.assign(ok=rows["position"].isin(done["position"]))
 
+    def hashes(self, run_id: str) -> pd.DataFrame:
+        """For each case, also one that is skipped: `position`, `content_hash` and `columns_hash`."""
+        return self._read(run_id, cases, [*cases.c["content_hash", "columns_hash"]])
+
     def must_pass(self, run_id: str) -> list[int]:
         """The positions of the cases that are so marked."""
         return self._read(run_id, cases, [], cases.c.must_pass)["position"].tolist()

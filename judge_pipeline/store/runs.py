@@ -16,7 +16,7 @@ from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.database import Database, insert_many, or_replace
 from judge_pipeline.store.records import Run, Status
-from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores, verdicts
+from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores, texts, verdicts
 
 PINNED = "pinned"
 NEWEST_FIRST = (runs.c.launched_at.desc(), runs.c.created_at.desc())
@@ -71,8 +71,10 @@ class Runs:
         unheld = sa.except_(sa.select(text).where(unowned), held)
 
         def delete(connection: sa.Connection) -> None:
+            if connection.dialect.name == "sqlite":  # or kept text would linger in the file's free pages
+                connection.exec_driver_sql("PRAGMA secure_delete = ON")
             connection.execute(runs.delete().where(runs.c.id == run_id))
-            for table in (cases, outcomes, scores):
+            for table in (cases, outcomes, scores, texts):
                 connection.execute(table.delete().where(table.c.run_id == run_id))
             connection.execute(judgments.delete().where(unowned, text.in_(unheld)))
 

@@ -12,6 +12,7 @@ from judge_pipeline.store.judgments import Judgments
 from judge_pipeline.store.ledger import Ledger
 from judge_pipeline.store.outcomes import Outcomes
 from judge_pipeline.store.runs import Runs
+from judge_pipeline.store.texts import Texts
 
 if TYPE_CHECKING:
     from judge_pipeline.store.frames import Frames
@@ -25,6 +26,7 @@ class Store:
         self.judgments = Judgments(self.database)
         self.outcomes = Outcomes(self.database)
         self.ledger = Ledger(self.database)
+        self.texts = Texts(self.database)
 
     @classmethod
     def at(cls, address: str, create: bool, variable: str) -> Self:

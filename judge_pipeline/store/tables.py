@@ -72,6 +72,9 @@ scores = _of_case(
     *_columns(sa.Text, "reason details"),
 )
 
+# Empty unless a run is launched with `keep_text`.
+texts = _of_case("texts", *_columns(sa.Text, "document"))
+
 # A judgment outlives the run that bought it for as long as another run holds its text.
 judgments = sa.Table("judgments", metadata, _key("key"), *_columns(sa.Text, "bought_by answer answered_by warnings"))
 

@@ -80,7 +80,7 @@ def test_the_verdict_is_the_commands_and_a_failure_shows_the_worst_rows(server):
         ):
             result.assert_passed()
     jp.compare("qa/v1", "qa/v2", min_effect=0.9).assert_passed()
-    assert "cannot be read" in llm_judge("experiments", "report", "qa/v2", "--include-text").out
+    assert "came from Python" in llm_judge("experiments", "report", "qa/v2", "--include-text").out
 
 
 def test_a_missed_minimum_shows_the_lowest_rows(server):

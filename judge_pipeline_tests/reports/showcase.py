@@ -1,12 +1,10 @@
-"""A synthetic experiment whose last run regressed, for the README's picture and for timing the page.
+"""A synthetic experiment whose last run regressed, for the README's picture.
 
 python -m judge_pipeline_tests.reports.showcase docs/images/report.png
-python -m judge_pipeline_tests.reports.showcase /tmp/large.png 100000
 """
 
 import sys
 import tempfile
-import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -50,22 +48,13 @@ def showcase(store, rows=400):
     return stored_report(store, judged(7, before), judged(8, after, regressed=True))
 
 
-def main(picture, rows="400"):
+def main(picture):
     with Store(None) as store, tempfile.TemporaryDirectory() as folder, chromium() as browser:
-        report, path = showcase(store, int(rows)), Path(folder, "report.html")
+        path = Path(folder, "report.html")
+        write_report(str(path), showcase(store), store)
         page = browser.new_page(viewport={"width": 1240, "height": 1306})
-        steps = {
-            "write": lambda: write_report(str(path), report, store),
-            "open": lambda: page.goto(path.as_uri()),
-            "picture": lambda: page.screenshot(path=picture),
-            "sort by id": lambda: page.get_by_role("button", name="id", exact=True).click(),
-            "filter": lambda: page.get_by_role("searchbox").fill("deadline"),
-        }
-        for name, step in steps.items():
-            start = time.perf_counter()
-            step()
-            print(f"{name}: {time.perf_counter() - start:.2f} s")
-        print(f"{len(report.comparison.moved):,} moved rows, {path.stat().st_size / 1e6:.1f} MB")
+        page.goto(path.as_uri())
+        page.screenshot(path=picture)
 
 
 if __name__ == "__main__":

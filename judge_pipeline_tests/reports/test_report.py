@@ -102,8 +102,12 @@ def test_text_that_was_not_judged_is_never_shown(store, with_files, name):
     text = written(name, with_files, store, include_text=True)
     assert "v2 answer 1" in text
     assert not re.search("inserted|rewritten", text)
-    assert "3 rows of qa-v1-0123abcd is left out, since its dataset file cannot be read." in text
-    assert "1 row of qa-v2-0123abcd is left out, since its dataset file has changed since." in text
+    every = name.endswith(".html")  # Markdown has only the three rows that moved
+    assert f"{6 if every else 3} rows of qa-v1-0123abcd is left out, since its dataset file cannot be read." in text
+    assert (
+        f"{'4 rows' if every else '1 row'} of qa-v2-0123abcd is left out, since its dataset file has changed since."
+        in text
+    )
 
 
 SCORES = st.lists(st.sampled_from([None, 0, 0.5, 1]), min_size=1, max_size=8)
@@ -122,7 +126,7 @@ def test_any_outcome_can_be_reported_in_every_format(before, after, pairwise, co
         texts = [written(name, report, store) for name in FORMATS]
     assert all(f"{report.opening.title}: qa/v2" in text for text in texts)
     for text in (*texts, ElementTree.tostring(ElementTree.parse("gate.xml").getroot(), "unicode")):
-        assert not re.search(r"\b(nan|NaN|None|null)\b", text)
+        assert not re.search(r"\b(nan|NaN|None|null)\b", re.sub(r"(?s)<script.*</script>", "", text))
 
 
 def test_an_unknown_format_is_refused(store):

@@ -95,7 +95,7 @@ def test_a_comparison_names_the_lost_items(judge):
     assert [(each["id"], each["points"]) for each in found["lost_items"]] == [("r1", 10), ("r2", -8)]
     assert "ambulance" not in llm_judge("experiments", "report", "e/v2").out
     llm_judge("experiments", "report", "e/v2", "--include-text", "--output", "r.html")
-    assert '["item 1 (+10)","ambulance"]' in Path("r.html").read_text()
+    assert '"name":"Rubric, item 1","text":"ambulance","points":10' in Path("r.html").read_text()
 
 
 def test_both_sides_of_a_pair_meet_the_rubric(judge):

@@ -73,6 +73,8 @@ class Pairing:
     """The candidate's rows that the baseline lacks, with their `measure`."""
     removed: pd.DataFrame
     subject: str | None
+    is_a: Mask | None
+    """In pairwise runs, whether the subject is the candidate's side A."""
     notes: tuple[str, ...]
 
     @cached_property
@@ -197,6 +199,7 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         added=added.assign(measure=_scores(added, _OVERALL, added_is_a)),
         removed=removed,
         subject=label,
+        is_a=is_a,
         notes=tuple(notes),
     )
 

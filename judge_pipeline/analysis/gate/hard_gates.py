@@ -7,7 +7,7 @@ import numpy as np
 from judge_pipeline.analysis.comparison.wording import first_few
 from judge_pipeline.analysis.gate.verdict import Check, Result
 from judge_pipeline.analysis.stats.intervals import Floats
-from judge_pipeline.analysis.stats.paired import EPSILON
+from judge_pipeline.analysis.stats.paired import EPSILON, Mask
 from judge_pipeline.analysis.summary.entrants import entrants
 from judge_pipeline.errors import UserError
 from judge_pipeline.scorers.criteria import slug
@@ -64,17 +64,27 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
     return _check(f"minimum {metric.name}", *found)
 
 
-def must_pass_checks(judged: JudgedRun, positions: Sequence[int], options: GateOptions) -> Iterator[Check]:
+def missed_must_pass(judged: JudgedRun, positions: Sequence[int], options: GateOptions) -> Mask:
+    """The rows at these positions that have a score below the pass mark."""
+    marked = judged.rows["position"].isin(positions).to_numpy(bool)
+    return marked & (_deciding_scores(judged, options) < options.pass_mark - EPSILON)
+
+
+def _deciding_scores(judged: JudgedRun, options: GateOptions) -> Floats:
     """In a pair, the subject must pass if one is named, and else both outputs."""
+    sides, scores = judged.run.kind.sides, _by_side(judged, OVERALL_SCORE.key)
+    if len(sides) == 2 and (subject := options.subject):
+        plays = [(judged.rows[f"model{side}"] == subject) | (side == f"_{subject.lower()}") for side in sides]
+        scores = np.where(plays, scores, 1) if np.any(plays) else scores
+    return np.asarray(scores.min(axis=0))
+
+
+def must_pass_checks(judged: JudgedRun, positions: Sequence[int], options: GateOptions) -> Iterator[Check]:
     if not len(positions):
         return
-    rows, sides = judged.rows, judged.run.kind.sides
-    marked, scores = rows["position"].isin(positions).to_numpy(), _by_side(judged, OVERALL_SCORE.key)
-    if len(sides) == 2 and (subject := options.subject):
-        plays = [(rows[f"model{side}"] == subject) | (side == f"_{subject.lower()}") for side in sides]
-        scores = np.where(plays, scores, 1) if np.any(plays) else scores
-    worst = scores.min(axis=0)
-    missed = np.flatnonzero(marked & (worst < options.pass_mark - EPSILON))
+    rows, worst = judged.rows, _deciding_scores(judged, options)
+    marked = rows["position"].isin(positions).to_numpy()
+    missed = np.flatnonzero(missed_must_pass(judged, positions, options))
     named = [
         f"{rows['id'][row]} ({_beside(worst[row], options.pass_mark)})" for row in missed[np.argsort(worst[missed])]
     ]

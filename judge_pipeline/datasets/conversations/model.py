@@ -67,8 +67,12 @@ class Turn(NamedTuple):
         """The turn's words, without its calls, context and the like."""
         return as_lines(part for part in self.parts if part.kind in (PartKind.TEXT, PartKind.UNKNOWN))
 
+    @property
+    def who(self) -> str:
+        return f"{self.role} ({self.name})" if self.name else self.role
+
     def __str__(self) -> str:
-        return f"{self.role} ({self.name}): {self.text}" if self.name else f"{self.role}: {self.text}"
+        return f"{self.who}: {self.text}"
 
 
 def as_lines(parts: Iterable[Part]) -> str:

@@ -56,4 +56,7 @@ class Material:
             digests[0] = sha256(asked.encode()).digest()
         case.images = self.images
         case.last_words = tuple(map(last_words, division.outputs))
+        case.speakers = tuple(
+            tuple(turn.who for turn in turns) for turns in (self.setup + division.task, *division.outputs)
+        )
         return case, digests

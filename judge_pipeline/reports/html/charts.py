@@ -7,11 +7,9 @@ import numpy as np
 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.reports.sections.blocks import Plot
-from judge_pipeline.reports.sections.wording import counted
-from judge_pipeline.store.records import JudgedRun, Run
+from judge_pipeline.store.records import JudgedRun
 
 BINS = 10
-TREND_RUNS = 30
 STEPS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.25, 0.5)
 
 
@@ -37,14 +35,6 @@ class Histogram:
     axis: Axis
 
 
-@dataclass(frozen=True)
-class Trend:
-    title: str
-    runs: list[Run]
-    axis: Axis
-    note: str
-
-
 def plot_axis(plot: Plot) -> Axis:
     if plot.span:
         return Axis(*plot.span)
@@ -67,27 +57,7 @@ def histograms(baseline: JudgedRun | None, candidate: JudgedRun) -> list[Histogr
         else:
             found.setdefault("Overall scores", {})[name] = _shares(judged, "")
     highest = max((max(shares) for series in found.values() for shares in series.values()), default=1)
-    return [Histogram(title, series, _value_axis(0, highest)) for title, series in found.items()]
-
-
-def trend(run: Run, experiment: Sequence[Run]) -> Trend | None:
-    """Up to this run. Scores from another judge would pass for a change in the outputs, so they stay out."""
-    earlier = [each for each in experiment if each.id != run.id and each.created_at <= run.created_at]
-    scored = [each for each in (*earlier, run) if each.score is not None]
-    alike = [
-        each for each in scored if each.kind is run.kind and not each.judge.differences(run.judge).keys() - {"endpoint"}
-    ]
-    runs = alike[-TREND_RUNS:]
-    if len(runs) < 2:
-        return None
-    scores = [each.score for each in runs if each.score is not None]
-    others = len(scored) - len(alike)
-    return Trend(
-        title=f"{'Win rate of side A' if run.kind is Kind.PAIRWISE else 'Mean score'} over the experiment",
-        runs=runs,
-        axis=_value_axis(max(min(scores) - 0.02, 0), min(max(scores) + 0.02, 1)),
-        note=f"Left out: {counted(others, 'run')} judged another way." if others else "",
-    )
+    return [Histogram(title, series, value_axis(0, highest)) for title, series in found.items()]
 
 
 def _shares(judged: JudgedRun, side: str) -> list[float]:
@@ -96,7 +66,7 @@ def _shares(judged: JudgedRun, side: str) -> list[float]:
     return list((np.bincount(bins, minlength=BINS) / len(scores)).tolist())
 
 
-def _value_axis(low: float, high: float) -> Axis:
+def value_axis(low: float, high: float) -> Axis:
     step = next(step for step in STEPS if high - low <= 4 * step)
     ticks = [index * step for index in range(int(low / step + 1e-9), int(np.ceil(high / step - 1e-9)) + 1)]
     return Axis(ticks[0], ticks[-1], ticks)

@@ -1,92 +1,136 @@
-"""The data behind the page's table of rows. The script draws a page of it at a time."""
+"""Every row of a run, and those that only its baseline has, with the filters that select among them."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import orjson
+import numpy as np
 import pandas as pd
-from markupsafe import Markup
 
-from judge_pipeline.analysis.comparison.records import Comparison
-from judge_pipeline.reports.sections.blocks import Pairs
-from judge_pipeline.reports.sections.reasons import load_reasons, lowest_first, most_moved, moved_reasons
-from judge_pipeline.reports.sections.wording import clipped
-from judge_pipeline.store.records import JudgedRun
-from judge_pipeline.store.store import Store
+from judge_pipeline.analysis.comparison.leads import Lead
+from judge_pipeline.analysis.comparison.pairing import Pairing
+from judge_pipeline.analysis.comparison.slices import cuts
+from judge_pipeline.analysis.comparison.wording import UNNAMED
+from judge_pipeline.analysis.gate.hard_gates import missed_must_pass
+from judge_pipeline.analysis.stats.paired import Ints
+from judge_pipeline.analysis.summary.entrants import entrants
+from judge_pipeline.analysis.tags import tag_columns
+from judge_pipeline.reports.contents import Report
+from judge_pipeline.reports.paired import Paired
+from judge_pipeline.reports.sections.filters import BETTER_ON, DISAGREES, LEAD, MODEL, SHOW, WORSE_ON
+from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun
 
-LISTED = 100_000
-EXPLAINED = 2_000
-"""Ids and scores are small, but explanations for every row would make a page too large to share."""
-LONGEST_TEXT = 4_000
+NOWHERE = -1
+Filters = dict[str, dict[str, Ints]]
+"""By name and then by value, the rows that it selects."""
 
 
 @dataclass(frozen=True)
-class RowTable:
-    title: str
-    total: int
-    columns: dict[str, list[Any]]
-    panes: list[str]
-    """The headings of the explanations that stand side by side."""
-    reasons: dict[int, tuple[Pairs, ...]]
-    """By index into the columns, then by pane."""
-    notes: tuple[str, ...]
+class Rows:
+    """The run's rows in the file's order, and then the removed ones. Each array has one entry a row."""
 
-    @property
-    def listed(self) -> int:
-        return len(self.columns["id"])
-
-    @property
-    def data(self) -> Markup:
-        """JSON that cannot end the script element that holds it."""
-        reasons = {
-            str(index): [[(label, clipped(text, LONGEST_TEXT)) for label, text in pane] for pane in panes]
-            for index, panes in self.reasons.items()
-        }
-        document = orjson.dumps({"columns": self.columns, "panes": self.panes, "reasons": reasons})
-        return Markup(document.decode().replace("<", "\\u003c"))
+    columns: pd.DataFrame
+    """What the table shows, under its headings."""
+    position: Ints
+    """In the run's file, or `NOWHERE`."""
+    baseline_position: Ints
+    order: Ints
+    """The rows' numbers, worst first."""
+    filters: Filters
 
 
-def moved_table(comparison: Comparison, store: Store, baseline_store: Store | None, include_text: bool) -> RowTable:
-    each_way = _each_way(comparison, EXPLAINED)
-    found = moved_reasons(comparison, store, baseline_store, include_text, each_way)
-    rows = most_moved(comparison, _each_way(comparison, LISTED)).sort_index()
-    explained = most_moved(comparison, each_way)
-    places = rows.index.get_indexer(explained.index).tolist()
-    reasons: dict[int, tuple[Pairs, ...]] = dict(zip(places, map(found.of, explained.to_dict("records")), strict=True))
-    columns = _columns(rows, {name: name for name in ("id", "model", "category", "before", "after", "change")})
-    panes = ["reasons in the baseline", "reasons in this run"]
-    return RowTable("Rows that moved", len(comparison.moved), columns, panes, reasons, found.notes)
+def gather_rows(report: Report, paired: Paired, must_pass: Sequence[int], leads: Sequence[Lead]) -> Rows:
+    judged, pairing, own = paired.judged, paired.pairing, len(paired.judged.rows)
+    every = pd.concat([judged.rows, pairing.removed], ignore_index=True) if pairing else judged.rows
+    position, baseline_position = np.full((2, len(every)), NOWHERE)
+    position[:own] = judged.rows["position"]
+    sides = judged.run.kind.sides
+    labels = {"id": "id", **{f"model{side}": _sided("model", side) for side in sides}, "category": "category"}
+    columns = pd.DataFrame(
+        {title: every[name] for name, title in labels.items() if (every[name] != "").any() or name == "id"}
+    )
 
-
-def scored_table(judged: JudgedRun, store: Store, include_text: bool) -> RowTable:
-    run, rows = judged.run, lowest_first(judged)
-    positions = rows["position"].head(EXPLAINED).tolist()
-    found = load_reasons(run, store, positions, include_text)
-    names = {"id": "id", **{f"model{side}": _sided("model", side) for side in run.kind.sides}, "category": "category"}
-    names |= {f"overall_score{side}": _sided("score", side) for side in run.kind.sides}
-    reasons: dict[int, tuple[Pairs, ...]] = {
-        index: (found.by_position[position],) for index, position in enumerate(positions)
-    }
-    columns = _columns(rows.head(LISTED), names)
-    return RowTable("Rows, lowest first", len(rows), columns, ["reasons"], reasons, found.notes)
-
-
-def _each_way(comparison: Comparison, room: int) -> int:
-    """Half of the room for each direction, and whatever the other leaves."""
-    return room - min(comparison.regressed, comparison.improved, room // 2)
+    filters: Filters = defaultdict(dict, {SHOW: {}})
+    _add_groupings(filters, every, judged)
+    if pairing:
+        places = _places(judged, pairing.new["position"])
+        baseline_position[places], baseline_position[own:] = pairing.old["position"], pairing.removed["position"]
+        columns = columns.join(_changes(judged, pairing, places))
+        _add_comparison(filters, judged, pairing, places)
+        filters[LEAD] |= {lead.name: places[pairing.usable][lead.members] for lead in leads}
+        worst = columns["change"]
+    else:
+        scores = pd.DataFrame({_sided("score", side): every[f"overall_score{side}"] for side in sides})
+        columns, worst = columns.join(scores), scores.min(axis=1)
+    _add_faults(filters, report, judged, must_pass)
+    order = np.argsort(worst.round(9).to_numpy(float), kind="stable")
+    return Rows(columns, position, baseline_position, order, filters)
 
 
 def _sided(name: str, side: str) -> str:
     return name + side.replace("_", " ").upper()
 
 
-def _columns(rows: pd.DataFrame, titles: dict[str, str]) -> dict[str, list[Any]]:
-    """Without the labels that the dataset does not have."""
-    found = {}
-    for name, title in titles.items():
-        column = rows[name]
-        if column.dtype == float:
-            found[title] = column.round(4).tolist()
-        elif name == "id" or column.ne("").any():
-            found[title] = column.tolist()
-    return found
+def _places(judged: JudgedRun, positions: "Sequence[int] | pd.Series[int]") -> Ints:
+    return np.asarray(np.searchsorted(judged.rows["position"], np.asarray(positions, int)))
+
+
+def _changes(judged: JudgedRun, pairing: Pairing, places: Ints) -> pd.DataFrame:
+    """The measure of the paired, added and removed rows."""
+    measure = pairing.overall
+    change = np.where(measure.known, measure.change, np.nan)
+    parts = [
+        pd.DataFrame({"before": measure.before, "after": measure.after, "change": change}, index=places),
+        pd.DataFrame({"after": pairing.added["measure"].to_numpy()}, _places(judged, pairing.added["position"])),
+    ]
+    if pairing.is_a is None:
+        removed = len(judged.rows) + np.arange(len(pairing.removed))
+        parts.append(pd.DataFrame({"before": pairing.removed["overall_score"].to_numpy()}, removed))
+        parts.append(pd.DataFrame({"after": judged.rows["overall_score"]}))  # those outside the baseline's sample
+    found = pd.concat(parts)
+    return found[~found.index.duplicated()]
+
+
+def _add_groupings(filters: Filters, every: pd.DataFrame, judged: JudgedRun) -> None:
+    field = entrants(judged)
+    filters[MODEL] |= {name: np.flatnonzero((field.codes == code).any(axis=0)) for code, name in enumerate(field.names)}
+    for name, values in ({"category": every["category"]} | tag_columns(every)).items():
+        filters[name] |= _members(values.to_numpy())
+
+
+def _members(values: np.ndarray) -> dict[str, Ints]:
+    """The indexes at which each value stands."""
+    return {
+        str(value) or UNNAMED: np.asarray(rows) for value, rows in pd.Series(values).groupby(values).indices.items()
+    }
+
+
+def _add_comparison(filters: Filters, judged: JudgedRun, pairing: Pairing, places: Ints) -> None:
+    """Each slice gets a filter that holds all the rows that it was measured on."""
+    filters[SHOW] |= {
+        "worse": places[pairing.overall.change < 0],
+        "better": places[pairing.overall.change > 0],
+        "added": _places(judged, pairing.added["position"]),
+        "removed": len(judged.rows) + np.arange(len(pairing.removed)),
+    }
+    for cut in cuts(pairing):
+        if cut.measure is pairing.overall:
+            values = filters[cut.dimension]
+            for name, rows in _members(np.array(cut.names, object)[cut.group]).items():
+                values[name] = np.union1d(values.get(name, places[:0]), places[rows])
+        else:
+            filters[WORSE_ON][cut.names[0]] = places[cut.measure.change < 0]
+            filters[BETTER_ON][cut.names[0]] = places[cut.measure.change > 0]
+
+
+def _add_faults(filters: Filters, report: Report, judged: JudgedRun, must_pass: Sequence[int]) -> None:
+    rows, show = judged.rows, filters[SHOW]
+    show["failed"] = np.flatnonzero(~rows["ok"] & ~rows["cause"].isin([SKIPPED, PENDING]))
+    show["skipped"] = np.flatnonzero(rows["cause"] == SKIPPED)
+    show["not yet judged"] = np.flatnonzero(rows["cause"] == PENDING)
+    show["missed must_pass"] = np.flatnonzero(missed_must_pass(judged, must_pass, report.options))
+    if "winner_swapped" in rows:
+        both = (rows["winner_original"] != "") & (rows["winner_swapped"] != "")
+        show["order-dependent"] = np.flatnonzero(both & (rows["winner_original"] != rows["winner_swapped"]))
+    if report.audit:
+        show[DISAGREES] = _places(judged, [each.position for each in report.audit.disagreements])

@@ -21,6 +21,7 @@ from judge_pipeline.reports.sections.blocks import (
     Tone,
     and_more,
 )
+from judge_pipeline.reports.sections.filters import BETTER_ON, WORSE_ON
 from judge_pipeline.reports.sections.reasons import LISTED, MovedReasons, most_moved
 from judge_pipeline.reports.sections.wording import (
     CHANGE,
@@ -173,11 +174,18 @@ def _moved_slices(comparison: Comparison) -> list[Slice]:
     return [each for each in comparison.slices if each.verdict in (Conclusion.REGRESSION, Conclusion.IMPROVEMENT)]
 
 
+def _rows_of(found: Slice) -> tuple[str, str]:
+    """A criterion's or a metric's slice has every row, so it links to those that moved its way."""
+    if found.dimension in ("criterion", "metric"):
+        return BETTER_ON if (found.change or 0) > 0 else WORSE_ON, found.name
+    return found.dimension, found.name
+
+
 def _slices(comparison: Comparison, all_slices: bool) -> list[Section | Text]:
     """A table of the slices that moved, or of all, and a count of the rest."""
 
     def row(found: Slice) -> list[Cell]:
-        name, p = f"{found.dimension}: {found.name}", found.adjusted_p
+        name, p = Text(f"{found.dimension}: {found.name}", rows=_rows_of(found)), found.adjusted_p
         verdict = Text(spoken(found.verdict), TONES[found.verdict])
         change, bounds = (MISSING, None) if found.change is None else format_change(found.change, found.ci)
         means = [number(found.baseline_mean), number(found.candidate_mean), change]

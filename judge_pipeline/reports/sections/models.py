@@ -4,7 +4,7 @@ from judge_pipeline.analysis.summary.breakdown import Breakdown
 from judge_pipeline.analysis.summary.differences import Difference
 from judge_pipeline.analysis.summary.summary import Summary
 from judge_pipeline.datasets.cases import Kind
-from judge_pipeline.reports.sections.blocks import Mark, Plot, Section, Table, Text, Tone
+from judge_pipeline.reports.sections.blocks import Cell, Mark, Plot, Section, Table, Text, Tone
 from judge_pipeline.reports.sections.wording import CHANGE, MISSING, SCORE, SHARE, TABLE_ROWS, interval, number
 
 MODELS_SHOWN = 8
@@ -27,7 +27,7 @@ def breakdown_section(breakdown: Breakdown, summary: Summary) -> Section:
     form, models = SHARE if pairwise else SCORE, list(summary.models)[:MODELS_SHOWN]
     rows = []
     for value, cells in breakdown.slices.items():
-        row = [value]
+        row: list[Cell] = [Text(value, rows=(breakdown.dimension, value))]
         for mean in (cells[model].mean if model in cells else None for model in models):
             if mean is None:
                 row.append(MISSING)

@@ -7,10 +7,8 @@ from typing import Any
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.records import Comparison
-from judge_pipeline.datasets.cases import Case
-from judge_pipeline.datasets.source import open_source
-from judge_pipeline.engine.columns_read import ColumnsRead
-from judge_pipeline.errors import UserError
+from judge_pipeline.datasets.source import Source
+from judge_pipeline.engine.texts import RowText, RunTexts
 from judge_pipeline.reports.sections.blocks import Item, Listing, Pairs, Section, Text, Tone
 from judge_pipeline.reports.sections.wording import counted, excerpt, number, row_name
 from judge_pipeline.scorers.protocol import Metric
@@ -18,6 +16,7 @@ from judge_pipeline.store.records import JudgedRun, Run
 from judge_pipeline.store.store import Store
 
 LISTED = 5
+BASELINE_DELETED = "The baseline has been deleted, and its reasons with it."
 
 
 @dataclass(frozen=True)
@@ -57,16 +56,16 @@ def moved_reasons(
     baseline_store: Store | None = None,
     include_text: bool = False,
     count: int = LISTED,
+    source: Source | None = None,
 ) -> MovedReasons:
-    """For `most_moved`. The baseline is in `store` too, unless it has its own."""
+    """For `most_moved`. The baseline is in `store` too, unless it has its own. `source` is the candidate's."""
     rows, old = most_moved(comparison, count), baseline_store or store
     baseline, candidate = old.runs.get(comparison.baseline_id), store.runs.find(comparison.candidate_id)
-    before = Reasons({}, ("The baseline has been deleted, and its reasons with it.",))
+    before = Reasons({}, (BASELINE_DELETED,))
     if baseline:
         before = load_reasons(baseline, old, rows["baseline_position"].tolist(), include_text)
-    return MovedReasons(
-        before, load_reasons(candidate, store, rows["candidate_position"].tolist(), include_text), count
-    )
+    after = load_reasons(candidate, store, rows["candidate_position"].tolist(), include_text, source)
+    return MovedReasons(before, after, count)
 
 
 def lowest_first(judged: JudgedRun) -> pd.DataFrame:
@@ -77,9 +76,11 @@ def lowest_first(judged: JudgedRun) -> pd.DataFrame:
     return rows.take(lowest.argsort(kind="stable"))
 
 
-def worst_rows_section(judged: JudgedRun, store: Store, include_text: bool = False) -> Section:
+def worst_rows_section(
+    judged: JudgedRun, store: Store, include_text: bool = False, source: Source | None = None
+) -> Section:
     run, rows = judged.run, lowest_first(judged).head(LISTED)
-    reasons = load_reasons(run, store, rows["position"].tolist(), include_text)
+    reasons = load_reasons(run, store, rows["position"].tolist(), include_text, source)
     items = []
     for row in rows.to_dict("records"):
         name = row_name(row["id"], *(row[f"model{side}"] for side in run.kind.sides))
@@ -90,22 +91,37 @@ def worst_rows_section(judged: JudgedRun, store: Store, include_text: bool = Fal
     return Section("Lowest scores", [opening, Listing(items), *(Text(note, Tone.WARNING) for note in reasons.notes)])
 
 
-def load_reasons(run: Run, store: Store, positions: Sequence[int], include_text: bool = False) -> Reasons:
+def load_reasons(
+    run: Run, store: Store, positions: Sequence[int], include_text: bool = False, source: Source | None = None
+) -> Reasons:
     if not positions:
         return Reasons({})
-    texts, notes = _texts(run, store, set(positions)) if include_text else ({}, ())
+    reader = RunTexts(run, store, source)
+    texts = dict(reader.read(positions)) if include_text else {}
     found: dict[int, Pairs] = {}
-    sides = run.kind.sides
     for row in store.frames.judged(run, "explanations", positions).rows.to_dict("records"):
-        pairs = list(texts.get(row["position"], ()))
-        for metric in run.metrics if row["ok"] else ():
-            if metric.form == "criterion":
-                scores = _choices(row, metric, sides) or " vs ".join(_score(row, metric, side) for side in sides)
-                pairs.append((f"{metric.name} {scores}", row.get(metric.text_column, "")))
-            elif metric.form == "findings" and metric.text_column:
-                pairs += [(metric.name, finding) for finding in row[metric.text_column]]
-        found[row["position"]] = pairs
-    return Reasons(found, notes)
+        text = texts.get(row["position"])
+        graded = [(f"{name} {score}".strip(), reason) for name, score, reason in grades(row, run)]
+        found[row["position"]] = [*(_labelled(text) if text else ()), *graded]
+    return Reasons(found, missing_text(run, reader, len(positions) - len(texts)) if include_text else ())
+
+
+def grades(row: Mapping[Hashable, Any], run: Run) -> list[tuple[str, str, str]]:
+    """The name, score and reason of each criterion, and then each finding, which has no score."""
+    found, sides = [], run.kind.sides
+    for metric in run.metrics if row["ok"] else ():
+        if metric.form == "criterion":
+            scores = _choices(row, metric, sides) or " vs ".join(_score(row, metric, side) for side in sides)
+            found.append((metric.name, scores, row.get(metric.text_column, "")))
+        elif metric.form == "findings" and metric.text_column:
+            found += [(metric.name, "", finding) for finding in row[metric.text_column]]
+    return found
+
+
+def missing_text(run: Run, reader: RunTexts, missing: int) -> tuple[str, ...]:
+    """A note on the rows whose text was asked for and not found, if there are any."""
+    note = f"The text of {counted(missing, 'row')} of {run.id} is left out, since {reader.why_missing}."
+    return (f"{note} A run that is judged with --keep-text stores its text.",) if missing else ()
 
 
 def _choices(row: Mapping[Hashable, Any], metric: Metric, sides: Sequence[str]) -> str:
@@ -121,27 +137,6 @@ def _score(row: Mapping[Hashable, Any], metric: Metric, side: str) -> str:
     return f"{value:.3g}/{metric.high:g}" + (" (lower is better)" if metric.lower_is_better else "")
 
 
-def _texts(run: Run, store: Store, positions: set[int]) -> tuple[dict[int, Pairs], tuple[str, ...]]:
-    """Rows are found by their hash, so text that was not judged is never shown, and rows may have moved."""
-    stored = store.frames.progress(run.id)
-    stored = stored[stored["position"].isin(positions)]
-    hashes = {position: (text, others) for position, text, others, _ in stored.itertuples(index=False)}
-    columns, found = ColumnsRead(run.judge), dict[tuple[str, int], Pairs]()
-    wanted, why = set(hashes.values()), "has changed since"
-    try:
-        for row in open_source(run.settings).cases():
-            if (key := (row.content_hash, columns.hash(row))) in wanted:
-                found[key] = [*_text_of(row), *columns.texts(row)]
-                if len(found) == len(wanted):
-                    break
-    except UserError:
-        why = "cannot be read"
-    texts = {position: found[digest] for position, digest in hashes.items() if digest in found}
-    missing = len(positions) - len(texts)
-    note = f"The text of {counted(missing, 'row')} of {run.id} is left out, since its dataset file {why}."
-    return texts, (note,) if missing else ()
-
-
-def _text_of(row: Case) -> Pairs:
-    names = ("output A", "output B") if len(row.outputs) == 2 else ("output",)
-    return [("task", row.task), *zip(names, row.outputs, strict=True)]
+def _labelled(text: RowText) -> Pairs:
+    names = ("output A", "output B") if len(text.outputs) == 2 else ("output",)
+    return [("task", text.task), *zip(names, text.outputs, strict=True), *((name, each) for name, each in text.read)]

@@ -9,6 +9,7 @@ from judge_pipeline.analysis.summary.summary import FailureGroup, ModelSummary, 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.reports.sections.blocks import Cell, Facts, Item, Listing, Mark, Plot, Section, Table, Text, Tone
+from judge_pipeline.reports.sections.filters import MODEL
 from judge_pipeline.reports.sections.models import breakdown_section, differences_section
 from judge_pipeline.reports.sections.wording import (
     SCORE,
@@ -51,6 +52,13 @@ def summary_section(run: Run, summary: Summary, spent: Usage | None = None) -> S
             _failures(summary.failures) if summary.failures else None,
         ],
     )
+
+
+def ranking_section(summary: Summary) -> Section | None:
+    """The models, best first, if there are several."""
+    if summary.leaderboard:
+        return _leaderboard(summary.leaderboard)
+    return Section("Ranking", [_models(summary)]) if len(summary.models) > 1 else None
 
 
 def brief_summary_section(run: Run, summary: Summary, spent: Usage | None) -> Section:
@@ -132,9 +140,13 @@ def _models(summary: Summary) -> Table:
     form = SHARE if pairwise else SCORE
     controlled = any(model.length_controlled_win_rate for model in summary.models.values())
 
-    def row(name: str, model: ModelSummary) -> list[str]:
+    def row(name: str, model: ModelSummary) -> list[Cell]:
         best = model.headline
-        cells = [name, f"{model.scored:,}/{model.total:,}", number(best.value if best else None, form)]
+        cells: list[Cell] = [
+            Text(name, rows=(MODEL, name)),
+            f"{model.scored:,}/{model.total:,}",
+            number(best.value if best else None, form),
+        ]
         cells.append(interval(best.ci if best else None, form))
         if controlled:
             cells.append(estimate_cell(model.length_controlled_win_rate, form))
@@ -187,11 +199,12 @@ def _figure(metric: Metric, found: WithMetrics, rows: int, write: Callable[[Esti
 
 
 def _leaderboard(board: Leaderboard) -> Section:
-    apart, rows = board.groups > 1, []
+    apart, rows = board.groups > 1, list[list[Cell]]()
     for each in board.ratings:
         remarks = {f"group {each.group}": apart, "unbeaten": each.unbeaten, "winless": each.winless}
         figures = [str(each.rank), f"{each.rating:.0f}", interval(each.ci, ".0f"), f"{each.games:,}"]
-        rows.append([each.model, *figures, ", ".join(remark for remark, holds in remarks.items() if holds)])
+        name = Text(each.model, rows=(MODEL, each.model))
+        rows.append([name, *figures, ", ".join(remark for remark, holds in remarks.items() if holds)])
     columns = ["model", "rank", "rating", "95% CI", "games", "note"][: 6 if any(row[-1] for row in rows) else 5]
     plot = Plot([Mark(each.rating, each.ci) for each in board.ratings], origin=AVERAGE_RATING)
     notes = {

@@ -1,6 +1,6 @@
 """Split each run's rows into outcomes, a long table of scores, and judgments that all runs share.
 
-Add the ledger, and stored verdicts.
+Add the ledger, stored verdicts, and kept text.
 """
 
 import json
@@ -51,6 +51,7 @@ INSERT INTO ledger SELECT run_id, run_id, '', 0, sum(charged), 0,
     FROM judgments GROUP BY run_id;
 CREATE TABLE verdicts (run_id TEXT NOT NULL PRIMARY KEY, document TEXT NOT NULL,
     FOREIGN KEY (run_id) REFERENCES runs (id) ON DELETE CASCADE);
+CREATE TABLE texts ({OF_CASE}, document TEXT NOT NULL, PRIMARY KEY (run_id, "position")) WITHOUT ROWID;
 ALTER TABLE runs ADD COLUMN baseline_id TEXT;
 ALTER TABLE runs ADD COLUMN verdict TEXT;
 ALTER TABLE runs ADD COLUMN follows BOOLEAN NOT NULL DEFAULT FALSE;
