@@ -1,5 +1,6 @@
 """The base of every kind of criterion but the scale."""
 
+from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -35,13 +36,13 @@ class Definition(Options):
         """Check the criterion before any call, and take in what it needs from files. Raises `UserError`."""
         return self
 
+    @abstractmethod
     def scorer(self, spec: JudgeSpec, kind: Kind) -> Scorer:
         """Build the scorer. It must be quick and import no code of the user's, since every report calls it."""
-        raise NotImplementedError
 
+    @abstractmethod
     def describe(self) -> str:
         """What it asks, for reports."""
-        raise NotImplementedError
 
     @property
     def columns_read(self) -> tuple[str, ...] | None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -44,9 +45,9 @@ class Check(Definition):
     slow: ClassVar[bool] = False
     """Whether `fault` may take so long that it needs a thread."""
 
+    @abstractmethod
     def fault(self, case: Case, side: int) -> str | None:
         """What is wrong with one output, or an empty text if it passes. None if the check does not apply to it."""
-        raise NotImplementedError
 
     def scorer(self, spec: JudgeSpec, kind: Kind) -> "CheckScorer":
         return CheckScorer(self)
