@@ -43,7 +43,8 @@ def judge(settings: Settings, arguments: list[str], as_json: bool) -> ExitCode:
         code = _print_results(finished, as_json)
     run = finished.evaluation.run
     if run.shortfall:
-        say(f"{run.shortfall} {resume}" if as_json else resume)
+        seen = sys.stdout.isatty() and not as_json  # the verdict has just given the cause
+        say(resume if seen else f"{run.shortfall} {resume}")
     elif run.status is Status.STOPPED_EARLY:
         say(f"Stopped early. {_how_to_resume([each for each in arguments if each != '--early-stop'])}")
     return code

@@ -5,7 +5,6 @@ these jobs have the assets' steps as plain ops, which report what they make to t
 """
 
 import contextlib
-import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +14,7 @@ import pandas as pd
 from judge_pipeline import stages
 from judge_pipeline.defs import outputs, tags
 from judge_pipeline.defs.assets import RESOURCES
+from judge_pipeline.defs.console import errors_said
 from judge_pipeline.defs.io_manager import WITHOUT_REASONS, run_tag
 from judge_pipeline.defs.outputs import Made
 from judge_pipeline.defs.partitions import RUNS
@@ -43,15 +43,8 @@ Events = Iterator[Any]
 
 @contextlib.contextmanager
 def _stores(context: Context) -> Iterator[Stores]:
-    try:
-        with context.resources.judge_store.open(context.instance) as stores:
-            yield stores
-    except dg.Failure as failure:
-        say(f"Error: {failure.description}")
-        raise
-    except Exception:
-        traceback.print_exc()
-        raise
+    with errors_said(), context.resources.judge_store.open(context.instance) as stores:
+        yield stores
 
 
 def _settings(context: Context) -> Settings:

@@ -1,11 +1,13 @@
 """The I/O manager: each asset is a table in the store, loaded as a DataFrame."""
 
+import contextlib
 from typing import Any, get_origin
 
 import dagster as dg
 import pandas as pd
 
 from judge_pipeline.defs import tags
+from judge_pipeline.defs.console import errors_said
 from judge_pipeline.defs.resources import JudgeStore
 from judge_pipeline.defs.schemas import conformed
 from judge_pipeline.engine.stores import Stores
@@ -31,12 +33,12 @@ class JudgeIOManager(dg.ConfigurableIOManager):
         """`judged_rows` is already there, since shards save each row as it finishes."""
         table = TABLES.get(context.asset_key.path[-1] if context.has_asset_key else context.name)
         if obj is not None and table is not None:
-            with self.store.open(context.step_context.instance) as stores:
+            with _said(context), self.store.open(context.step_context.instance) as stores:
                 run = stores.run(_plain(context.output_metadata["run"]))
                 stores.of(run).frames.save(table, run.id, obj.drop(columns="run_id"))
 
     def load_input(self, context: dg.InputContext) -> pd.DataFrame | dict[str, pd.DataFrame]:
-        with self.store.open(context.instance) as stores:
+        with _said(context), self.store.open(context.instance) as stores:
             if not context.has_asset_key:  # a step of `evaluate_file`
                 return _load(stores, context, context.name, run_tag(context.step_context, tags.RUN))
             key, frames = context.asset_key, {}
@@ -47,6 +49,10 @@ class JudgeIOManager(dg.ConfigurableIOManager):
         if dict in (wanted, get_origin(wanted)):
             return frames
         return pd.concat(frames.values() or [conformed(key.path[-1], pd.DataFrame(), "")], ignore_index=True)
+
+
+def _said(context: dg.InputContext | dg.OutputContext) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext() if context.has_asset_key else errors_said()
 
 
 def _load(stores: Stores, context: dg.InputContext, name: str, run_id: str) -> pd.DataFrame:

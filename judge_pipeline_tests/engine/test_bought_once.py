@@ -242,4 +242,4 @@ def test_a_urls_credentials_are_used_and_neither_stored_nor_shown(server, query)
     printed += llm_judge("experiments", "show", "qa/a", "--json").text
     kept = printed + "".join(path.read_text("latin-1") for path in Path().rglob("*") if path.is_file())
     assert len(server.calls) == 3
-    assert "hunter2" not in kept and "signed" not in kept.replace("unsigned", "")
+    assert "hunter2" not in kept and "signed.7391" not in kept

@@ -154,7 +154,7 @@ STEPS = st.tuples(
 @given(st.lists(STEPS, min_size=3, max_size=8))
 def test_no_history_passes_a_worse_version_or_changes_a_stored_verdict(server, monkeypatch, steps):
     """Worths are 0.44 apart. A run that is begun and finished after the next one stands for an overlap."""
-    monkeypatch.setattr(history, "SILENCE", -history.SILENCE)
+    monkeypatch.setattr(history, "SILENCE", -1)
     worth_of, final = {}, {}
 
     def begin(stack, name, worth=None, **values):

@@ -142,7 +142,8 @@ def test_early_stop_settles_a_regression_cheaply_and_resumes_to_the_full_run(ser
     early = batch(*flags, "--early-stop", code=1)
     assert (early["status"], early["comparison"]["method"]) == ("stopped_early", "early stopping")
     assert early["calls"] <= 150
-    assert llm_judge("experiments", "compare", baseline, early["run_id"], "--json").json == early["comparison"]
+    again = llm_judge("experiments", "compare", baseline, early["run_id"], "--fail-on-regression", "--json", code=1)
+    assert again.json == early["comparison"] | {"gate": early["gate"]}
     assert "stopped early" in llm_judge("experiments", "pin", early["run_id"], code=2).err
     full = batch(*flags, code=1)
     assert (full["status"], full["total_calls"]) == ("complete", 1500)

@@ -2,13 +2,13 @@
 
 # mypy: allow-untyped-calls
 
-import contextlib
 import warnings
 from collections.abc import Iterator
 from typing import Any
 
 import dagster as dg
 
+from judge_pipeline.defs.console import errors_said
 from judge_pipeline.defs.distributed.broker import Broker
 from judge_pipeline.defs.evaluate import PRINTED
 from judge_pipeline.errors import UserError
@@ -30,21 +30,12 @@ class AttendedExecutor(CeleryExecutor):
     def execute(self, plan_context: Any, execution_plan: Any) -> Iterator[dg.DagsterEvent]:
         # dagster-celery declares its one task anew for each step.
         warnings.filterwarnings("ignore", "Task name 'execute_plan' is already registered")
-        with _said(), self._redis.attending(plan_context.run_id) as leave:
+        with errors_said(), self._redis.attending(plan_context.run_id) as leave:
             for event in super().execute(plan_context, execution_plan):
                 if event.is_engine_event and "steps_interrupted" in event.engine_event_data.metadata:
                     leave()
                 _print_as_the_step_did(event)
                 yield event
-
-
-@contextlib.contextmanager
-def _said() -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        say(f"Error: {error}")
-        raise
 
 
 def _print_as_the_step_did(event: Any) -> None:
