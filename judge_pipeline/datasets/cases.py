@@ -1,7 +1,7 @@
 """What one row of a dataset is, whatever file it came from."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
@@ -42,11 +42,25 @@ class Case:
     """For each output that is a trace, the last thing that the assistant said."""
     speakers: tuple[tuple[str, ...], ...] = ()
     """For the task and then each output, the name in front of each turn. Empty for a row of plain text."""
+    as_seen_by: "Callable[[int], Case] | None" = None
+    """For a pair made of two rows: the pair with the system prompt, context and columns of one side's row."""
 
     @property
     def answers(self) -> tuple[str, ...]:
         """The outputs without their tool calls and earlier turns, for matching with a reference."""
         return self.last_words or self.outputs
+
+    def side(self, side: int) -> "Case":
+        """The case with only one of its outputs, for a criterion that grades each by itself."""
+        if len(self.outputs) == 1:
+            return self
+        own, only = self.as_seen_by(side) if self.as_seen_by else self, slice(side, side + 1)
+        return replace(
+            own,
+            outputs=own.outputs[only],
+            last_words=own.last_words[only],
+            speakers=own.speakers[:1] + own.speakers[1:][only],
+        )
 
     def cell(self, names: Sequence[str]) -> Any:
         """The value in the first of these columns or dotted paths that has one, or None."""

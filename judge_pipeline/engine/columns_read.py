@@ -7,6 +7,7 @@ own, which is part of the run's fingerprint and tells a comparison that a row ch
 from collections import defaultdict
 from dataclasses import replace
 from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,7 +32,7 @@ class ColumnsRead:
         """A signed 64-bit hash of what is read of the row, or 0 if nothing is."""
         if not self._readers:
             return 0
-        values = sorted(case.columns.items()) if self._all else [case.cell([name]) for name in self.names]
+        values = self._values(case) + (self._values(case.side(1)) if case.as_seen_by else [])
         return int.from_bytes(sha256(as_text(values).encode()).digest()[:8], signed=True)
 
     def texts(self, case: Case) -> list[tuple[str, str]]:
@@ -72,6 +73,9 @@ class ColumnsRead:
             errors=dataset.errors + errors,
             warnings=dataset.warnings + (notes if skip_invalid else []),
         )
+
+    def _values(self, case: Case) -> list[Any]:
+        return sorted(case.columns.items()) if self._all else [case.cell([name]) for name in self.names]
 
     def _problem(self, case: Case) -> str:
         return next(filter(None, (each.problem(case, self._alone) for each in self._readers)), "")

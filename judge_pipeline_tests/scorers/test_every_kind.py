@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from upath import UPath
 
+import judge_pipeline as jp
 from judge_pipeline import stages
 from judge_pipeline.defs.automation.watched_folder import list_watched
 from judge_pipeline.engine.stores import Stores
@@ -108,3 +109,17 @@ def test_a_new_kind_takes_the_file_and_the_line_that_the_manual_shows(monkeypatc
     result = judged(rows_of(["Why?", "So."]), [{"name": "Asks", "ends_with": "?"}], "--report", "r.md")
     del sys.modules[f"{code.__name__}.ends_with"]
     assert column(result, "asks_score") == [1, 0]
+
+
+def test_against_grades_each_side_with_its_own_context_and_columns(judge):
+    @jp.scorer
+    def kind(row):
+        return (row["policy"], row.context, row.output) == ("Be kind.", "Fact two.", "Fact two.")
+
+    new = rows_of(["Fact one."], model="new", context="Fact one.", policy="Be rude.")
+    old = rows_of(["Fact two."], model="old", context="Fact two.", policy="Be kind.")
+    settings = {"criteria": [POLICY, "Faithfulness", kind], "against": "old"}
+    scores = [f"{name}_score_{side}" for name in ("faithfulness", "policy", "kind") for side in "ab"]
+    assert jp.evaluate(new + old, **settings).rows[scores].iloc[0].tolist() == [1, 1, 0, 1, 0, 1]
+    old[0]["policy"] = "Be rude."
+    assert jp.evaluate(new + old, **settings).rows[scores].iloc[0].tolist() == [1, 1, 0, 0, 0, 0]

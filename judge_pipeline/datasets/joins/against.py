@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.datasets.conversations.model import InvalidRow, Speaker
 from judge_pipeline.datasets.formats.data_file import Record
 from judge_pipeline.datasets.rows.builder import EntryBuilder
@@ -28,6 +29,7 @@ class Row(NamedTuple):
     labels: Labels
     material: Material | None
     problem: str
+    columns: dict[str, Any]
 
 
 class Pairs:
@@ -84,12 +86,12 @@ class Pairs:
         except InvalidRow as error:
             problem = problem or str(error)
         if self._has_ids:
-            return Row((labels.id, 0), labels, material, problem)
+            return Row((labels.id, 0), labels, material, problem, record.fields)
         turns = material.sides[0].turns if material else []
         asked = "\0".join(turn.text.strip() for turn in turns if turn.speaker is Speaker.USER)
         task = sha256(asked.encode()).hexdigest()
         seen[task, labels.model_a] += 1
-        return Row((task, seen[task, labels.model_a]), labels, material, problem)
+        return Row((task, seen[task, labels.model_a]), labels, material, problem, record.fields)
 
     def _pair(self, position: int, file: int, record: Record, row: Row, opponent: Row | None) -> Entry:
         labels = replace(row.labels, model_b=self._model)
@@ -103,6 +105,16 @@ class Pairs:
             except InvalidRow as error:
                 problem = problem or str(error)
             else:
+                materials, columns = (row.material, opponent.material), (row.columns, opponent.columns)
+                case.as_seen_by = partial(_as_seen_by, position, labels.id, materials, columns)
                 return Entry(case, labels, record.line, problem, digests, file, material.thinking_left_out)
         case, digests = make_case(Kind.PAIRWISE.encode(), position, labels.id, "", ("", ""), (), "", record.fields)
         return Entry(case, labels, record.line, problem, digests, file)
+
+
+def _as_seen_by(
+    position: int, row_id: str, materials: tuple[Material, Material], columns: tuple[dict[str, Any], ...], side: int
+) -> Case:
+    own = materials[side]
+    first, second = (replace(each, setup=own.setup, context=own.context) for each in materials)
+    return first.paired_with(second).as_case(Kind.PAIRWISE, position, row_id, columns[side], False)[0]

@@ -97,9 +97,10 @@ class FunctionScorer:
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
         scores = []
-        for side, output in enumerate(case.outputs):
+        for side in range(len(case.outputs)):
+            own = case.side(side)
             row = Row(
-                case.id, case.task, output, case.answers[side], case.references, case.context, _native(case.columns)
+                own.id, own.task, own.outputs[0], own.answers[0], own.references, own.context, _native(own.columns)
             )
             scores.append(Score(self.metrics[0].key, side, *self._read(await self._call(row))))
         return scores

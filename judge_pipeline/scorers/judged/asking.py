@@ -1,12 +1,10 @@
 """What the criteria that ask the judge have in common."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, ClassVar
 
 from pydantic import Field
 
-from judge_pipeline.datasets.cases import Case
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.judges.questions import digest_of
 from judge_pipeline.scorers.definition import Definition
@@ -31,13 +29,6 @@ def briefing(job: str, spec: JudgeSpec, reply_format: str) -> str:
     """A system prompt, which is the same for every row."""
     guidance = [f"Further guidance:\n{spec.instructions}"] if spec.instructions else []
     return "\n\n".join([job, RULES, *guidance, reply_format])
-
-
-def one_side(case: Case, side: int) -> Case:
-    """The case with only one of its outputs."""
-    if len(case.outputs) == 1:
-        return case
-    return replace(case, outputs=(case.outputs[side],), last_words=case.last_words[side : side + 1])
 
 
 def read_boolean(entry: Any, key: str, where: str) -> bool:

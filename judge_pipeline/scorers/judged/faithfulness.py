@@ -12,7 +12,6 @@ from judge_pipeline.scorers.judged.asking import (
     JudgedDefinition,
     briefing,
     first_text,
-    one_side,
     read_boolean,
     request_digest,
 )
@@ -85,7 +84,7 @@ class ClaimsPrompt:
         self.digest = request_digest(spec, max_tokens, system=self._system, side=side)
 
     def request(self, case: Case) -> Request:
-        shown = replace(one_side(case, self._side), references=())  # a reference is no support
+        shown = replace(case.side(self._side), references=())  # a reference is no support
         return Request(self._system, material(shown), self._max_tokens, shown, SCHEMA, USUAL_EXPLANATIONS)
 
     def read(self, reply: str, material: str) -> Answer:

@@ -12,7 +12,7 @@ from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.questions import Answer, Question
 from judge_pipeline.scorers.criteria import check_scale
 from judge_pipeline.scorers.definition import read_text
-from judge_pipeline.scorers.judged.asking import JudgedDefinition, one_side, request_digest
+from judge_pipeline.scorers.judged.asking import JudgedDefinition, request_digest
 from judge_pipeline.scorers.judged.template import fill, find_sources, names_in, values_of
 from judge_pipeline.scorers.judged.verdicts import VerdictReader
 from judge_pipeline.scorers.protocol import Metric, Score
@@ -120,9 +120,15 @@ class PromptScorer:
             return []
         questions = []
         for swapped in self._swaps:
-            values = values_of(case, self._names, self._own.sources, swapped)
+            values = values_of(self.shown(case, swapped), self._names, self._own.sources, swapped)
             questions.append(Question(case, FilledPrompt(self, self._own.prompt, values, swapped)))
         return questions
+
+    def shown(self, case: Case, swapped: bool) -> Case:
+        """What one question is about: both outputs in its order, or else one side."""
+        if not self.compares:
+            return case.side(int(swapped))
+        return replace(case, outputs=case.outputs[::-1]) if swapped else case
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
         if self.compares and answers:
@@ -157,8 +163,7 @@ class FilledPrompt:
 
     def request(self, case: Case) -> Request:
         scorer = self._scorer
-        shown = replace(case, outputs=case.outputs[::-1]) if self._swapped else case
-        shown = shown if scorer.compares else one_side(shown, 0)
+        shown = scorer.shown(case, self._swapped)
         return Request("", self._text, scorer.max_tokens, shown, scorer.schema, worst_to_best=scorer.worst_to_best)
 
     def read(self, reply: str, material: str) -> Answer:

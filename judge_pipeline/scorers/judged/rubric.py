@@ -11,7 +11,6 @@ from judge_pipeline.scorers.judged.asking import (
     JudgedDefinition,
     briefing,
     first_text,
-    one_side,
     read_boolean,
     request_digest,
 )
@@ -113,7 +112,7 @@ class RubricPrompt:
         self._items = {f"item{number}": text for number, text in enumerate(texts, 1)}
 
     def request(self, case: Case) -> Request:
-        shown = one_side(case, self._side)
+        shown = case.side(self._side)
         items = [(f"ITEM {key}", text) for key, text in self._items.items()]
         schema = strict_object(dict.fromkeys(self._items, VERDICT))
         return Request(self._system, material(shown, items), self._max_tokens, shown, schema, len(items))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from judge_pipeline.datasets.cases import Case
@@ -70,9 +69,8 @@ def _source(name: str, dataset: "Dataset") -> str | tuple[str, ...] | None:
     return (name,) if root_of(name, headers) else None
 
 
-def values_of(case: Case, names: list[str], sources: Sources, swapped: bool) -> dict[str, str]:
-    """The text for each name. `swapped` exchanges the sides of a pair, so that `output` is B's."""
-    shown = replace(case, outputs=case.outputs[::-1]) if swapped else case
+def values_of(shown: Case, names: list[str], sources: Sources, swapped: bool) -> dict[str, str]:
+    """The text for each name. `swapped` says that B is shown first, and exchanges each column with its twin."""
     texts = {
         TASK: shown.task,
         "output": shown.outputs[0],
@@ -88,5 +86,5 @@ def values_of(case: Case, names: list[str], sources: Sources, swapped: bool) -> 
             values[name] = texts[source]
         else:
             other = sources.get(twin_of(name) or "") if swapped else None
-            values[name] = as_text(case.cell(other if isinstance(other, tuple) else source))
+            values[name] = as_text(shown.cell(other if isinstance(other, tuple) else source))
     return values
