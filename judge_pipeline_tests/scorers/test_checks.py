@@ -83,3 +83,11 @@ def test_a_pattern_that_runs_away_fails_its_row(keys, monkeypatch):
     result = judged(rows_of([slow if "regex" in keys else f'"{slow}"', '"b"']), [{"name": "Mine", **keys}], code=3)
     assert column(result, "mine_score") == [None, 0]
     assert "took over 0.2 s" in result.rows[0]["error"]
+
+
+def test_what_the_user_said_is_not_searched():
+    turns = [("user", "Hi."), ("assistant", "Hello."), ("user", "A refund, you fool."), ("assistant", "No.")]
+    rows = [{"messages": [{"role": role, "content": text} for role, text in turns]}]
+    checks = {"contains": "refund", "not_contains": "fool", "regex": "Hello"}
+    result = judged(rows, [{"name": key, key: value} for key, value in checks.items()], "--grade", "conversation")
+    assert [result.rows[0][f"{key}_score"] for key in checks] == [0, 1, 1]

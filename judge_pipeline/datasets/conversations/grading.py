@@ -91,6 +91,13 @@ def last_words(output: Sequence[Turn]) -> str:
     return next(filter(None, said), "")
 
 
+def own_turns(output: Sequence[Turn]) -> str:
+    """The output without what was said to the assistant."""
+    return transcript(
+        [turn for turn in output if turn.speaker not in (Speaker.USER, Speaker.SYSTEM)], Speaker.ASSISTANT
+    )
+
+
 def _last_reply(side: Side) -> tuple[int, int]:
     """Where all that the assistant did, since the last turn that it answered, starts and ends."""
     speakers = [turn.speaker for turn in side.turns]

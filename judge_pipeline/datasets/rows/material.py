@@ -5,7 +5,7 @@ from hashlib import sha256
 from typing import Any
 
 from judge_pipeline.datasets.cases import Case, Kind
-from judge_pipeline.datasets.conversations.grading import Side, divide, last_words
+from judge_pipeline.datasets.conversations.grading import Side, divide, last_words, own_turns
 from judge_pipeline.datasets.conversations.model import Speaker, Turn, transcript
 from judge_pipeline.datasets.rows.entry import make_case
 
@@ -56,6 +56,7 @@ class Material:
             digests[0] = sha256(asked.encode()).digest()
         case.images = self.images
         case.last_words = tuple(map(last_words, division.outputs))
+        case.own_turns = tuple(map(own_turns, division.outputs))
         case.speakers = tuple(
             tuple(turn.who for turn in turns) for turns in (self.setup + division.task, *division.outputs)
         )
