@@ -123,3 +123,15 @@ def test_against_grades_each_side_with_its_own_context_and_columns(judge):
     assert jp.evaluate(new + old, **settings).rows[scores].iloc[0].tolist() == [1, 1, 0, 1, 0, 1]
     old[0]["policy"] = "Be rude."
     assert jp.evaluate(new + old, **settings).rows[scores].iloc[0].tolist() == [1, 1, 0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("early_stop", [False, True])
+@pytest.mark.parametrize(("kept", "verdict"), [(6, "insufficient_data"), (110, "no_significant_change")])
+def test_a_criterion_that_stops_applying_to_most_rows_blocks_a_pass(kept, verdict, early_stop):
+    settings = {"criteria": [{"name": "Right", "equals_reference": True}, SHORT], "experiment": "e"}
+    rows = rows_of(["Yes"] * 120, reference="Yes")
+    jp.evaluate(rows, run_name="v1", **settings)
+    rows[kept:] = [row | {"response": "No", "reference": ""} for row in rows[kept:]]
+    result = jp.evaluate(rows, baseline="e/v1", min_effect=0.5, early_stop=early_stop, **settings)
+    assert result.verdict == verdict
+    assert ("criterion 'Right'" in result.gate.reasons[0]) is not result.passed

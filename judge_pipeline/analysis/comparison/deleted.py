@@ -1,5 +1,6 @@
 """Find the models, categories and other slices that the candidate dropped. Being untested, they block a pass."""
 
+import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.pairing import Pairing
@@ -27,4 +28,19 @@ def deleted_slices(pairing: Pairing, min_coverage: float) -> list[str]:
         gone = groups[(groups["tasks"] >= MIN_TASKS) & (groups["kept"] < least_share(min_coverage))]
         if len(groups) > 1:
             labels += [f"{dimension} '{name or UNNAMED}'" for name in gone.index]
+    return labels
+
+
+def lapsed_criteria(pairing: Pairing, min_coverage: float) -> list[str]:
+    """Label the criteria that no longer apply to most of the rows on which they scored the baseline.
+
+    Once any row has lapsed, those not yet judged count as lapsed too, so that an early stop cannot pass on them.
+    """
+    labels = []
+    for metric, measure in pairing.metrics.items():
+        scored = ~np.isnan(measure.before)
+        if metric.form == "criterion" and (scored & pairing.judged & ~measure.known).any():
+            testable = len(pd.unique(pairing.task[scored])) >= MIN_TASKS
+            if testable and measure.known.sum() < least_share(min_coverage) * scored.sum():
+                labels.append(f"criterion '{metric.name}'")
     return labels

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from judge_pipeline.analysis.comparison.deleted import deleted_slices
+from judge_pipeline.analysis.comparison.deleted import deleted_slices, lapsed_criteria
 from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.records import Conclusion, Evidence
 from judge_pipeline.analysis.comparison.slices import Cut, cuts, describe, listed, tested_slices, unseen, whole
@@ -93,6 +93,8 @@ def _lacking(pairing: Pairing, all_cuts: list[Cut], options: GateOptions) -> lis
         sentences.append(f"Most rows of {first_few(blind)} have no score in one of the runs.")
     if deleted := deleted_slices(pairing, options.min_coverage):
         sentences.append(f"The candidate lacks all or most rows of {first_few(deleted)}.")
+    if lapsed := lapsed_criteria(pairing, options.min_coverage):
+        sentences.append(f"Most rows that {first_few(lapsed)} scored in the baseline have no such score now.")
     if pairing.mismatched.any() and not options.allow_incomparable:
         sentences.append(f"Another model judged the baseline in {pairing.mismatched.sum():,} of the changed rows.")
     return sentences

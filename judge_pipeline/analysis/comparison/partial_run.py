@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.confidence_sequence import KNOWN, Total
-from judge_pipeline.analysis.comparison.deleted import deleted_slices
+from judge_pipeline.analysis.comparison.deleted import deleted_slices, lapsed_criteria
 from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.records import Conclusion, Evidence
 from judge_pipeline.analysis.comparison.slices import (
@@ -111,9 +111,9 @@ class Look:
 
     @cached_property
     def _barred(self) -> bool:
-        """Whether the full run may fail to pass whatever its scores: for a deleted slice, or for another model."""
-        pairing = self._pairing
-        if deleted_slices(pairing, self._options.min_coverage):
+        """Whether the full run may fail to pass whatever its scores: a lost slice or criterion, or another model."""
+        pairing, min_coverage = self._pairing, self._options.min_coverage
+        if deleted_slices(pairing, min_coverage) or lapsed_criteria(pairing, min_coverage):
             return True
         models = {*pairing.old["answered_by"][self._changed].unique()}
         models |= {*pairing.new["answered_by"][self._changed & self._scored].unique()}
