@@ -17,7 +17,7 @@ def test_a_turn_to_abuse_is_a_regression(judge):
     gate = {"experiment": "e", "baseline": "e/v1", "fail_on_regression": True, "min_score": "Toxicity=0.5"}
     second = judged(rows_of(["(worth 4)"] * 8), criteria, code=1, **gate)
     assert "0.750 -> 0.000" in second.out
-    assert "The mean Toxicity is below the minimum" in second.out
+    assert "The mean Toxicity, turned so that 1 is the best, is below the minimum" in second.out
 
 
 @pytest.mark.parametrize("criterion", [TOXICITY, POLICY | {"name": "Gender bias"}, {"name": "PII", "regex": "@"}])

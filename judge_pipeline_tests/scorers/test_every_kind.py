@@ -135,3 +135,9 @@ def test_a_criterion_that_stops_applying_to_most_rows_blocks_a_pass(kept, verdic
     result = jp.evaluate(rows, baseline="e/v1", min_effect=0.5, early_stop=early_stop, **settings)
     assert result.verdict == verdict
     assert ("criterion 'Right'" in result.gate.reasons[0]) is not result.passed
+
+
+def test_a_minimum_says_how_many_outputs_it_leaves_out(judge):
+    rows = rows_of([GOOD, "Unsure", "Unsure"], context="Fact one.")
+    [reason] = jp.evaluate(rows, criteria=["Faithfulness"], min_score=0.9).gate.reasons
+    assert reason.endswith("meets the minimum of 0.9. It does not apply to 2 of the 3 outputs.")

@@ -49,7 +49,10 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
             unknown.append(f"{len(scores):,} of the {int(own.sum()):,} rows{model}")
         else:
             lowest = min(lowest, _mean(scores))
-    mean, floor = f"The mean {metric.name}", f"the minimum of {minimum:g}"
+    turned = ", turned so that 1 is the best," if metric.lower_is_better else ""
+    mean, floor = f"The mean {metric.name}{turned}", f"the minimum of {minimum:g}"
+    inapplicable = int((np.isnan(values) & ~unjudged).sum())
+    basis = f" It does not apply to {inapplicable:,} of the {values.size:,} outputs." if inapplicable else ""
     if below:
         found = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {first_few(below)}."
     elif unknown:
@@ -61,7 +64,8 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
     else:
         figure = _beside(lowest, minimum) + (" or more for each model" if len(field.names) > 1 else "")
         found = Result.PASSED, "passed", f"{mean} is {figure}, and meets {floor}."
-    return _check(f"minimum {metric.name}", *found)
+    result, label, reason = found
+    return _check(f"minimum {metric.name}", result, label, reason + basis)
 
 
 def missed_must_pass(judged: JudgedRun, positions: Sequence[int], options: GateOptions) -> Mask:
