@@ -176,3 +176,15 @@ def test_nothing_is_imported_from_a_watched_folder(write_module, monkeypatch, fo
     write_module(f"open('ran', 'w').close(){MODULE}", module.replace(".", "/") + ".py")
     assert "is in the watched folder" in judged(rows_of("a"), [RUNS | {"python": f"{module}:runs"}], code=2).err
     assert not Path("ran").exists()
+
+
+def test_another_process_finds_a_function_that_its_definitions_built(monkeypatch):
+    def mentions(words):
+        return jp.scorer(lambda row: row.output in words)
+
+    wanted = mentions(["b"])
+    jp.evaluate(rows_of("a"), criteria=[mentions(["a"])])
+    jp.evaluate(rows_of("a"), criteria=[wanted], experiment="e")
+    [stored] = llm_judge("experiments", "runs", "--json").json[0]["judge_settings"]["others"]
+    monkeypatch.setattr(function, "_settled", {})
+    assert function.PythonFunction(name="Own", **stored["settings"], **stored["incidental"]).load() is wanted

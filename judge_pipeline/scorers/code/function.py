@@ -18,7 +18,7 @@ from judge_pipeline.datasets.text import Bare, storable
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.questions import Answer, Question
-from judge_pipeline.marking import MARK, Row
+from judge_pipeline.marking import MARK, Row, given_functions
 from judge_pipeline.scorers.code.function_digest import digests_of
 from judge_pipeline.scorers.code.importing import find_function
 from judge_pipeline.scorers.code.threads import in_own_thread
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 LONGEST_REASON = 10_000
 
 _settled: dict[tuple[str, str, str], Callable[..., Any]] = {}
-"""The functions of the runs that this process launched. Any other process imports them by name."""
+"""The functions of the runs that this process launched. Any other process finds them by name."""
 
 
 class PythonFunction(Definition):
@@ -75,6 +75,9 @@ class PythonFunction(Definition):
         """The function, refused if it is no longer the one that the run began with."""
         if function := _settled.get((self.python, self.source, self.state)):
             return function
+        for reference, function in list(given_functions.items()):  # each Dagster process builds its own definitions
+            if reference.partition("#")[0] == self.python and digests_of(function) == (self.source, self.state):
+                return function
         function = find_function(self.python)
         if digests_of(function)[0] != self.source:
             raise UserError(f"The function {self.python} changed after the run began. Restore it, or launch anew.")
