@@ -143,3 +143,9 @@ def test_a_pair_is_compared_in_both_orders(judge, biased, winners):
 
 def test_a_prompt_for_pairs_must_show_both_sides(judge):
     assert "For pairs, use" in judged([PAIR], [BETTER | {"prompt": "{{output_a}}"}], code=2).err
+
+
+def test_a_mirrored_score_stays_on_its_scale(judge):
+    judge.script = lambda call: "Verdict: A"
+    result = judged([PAIR], [BETTER | {"choices": {"A": 2.1, "B": -0.3}}])
+    assert column(result, "overall_score_b") == [0]

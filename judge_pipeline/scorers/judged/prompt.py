@@ -149,7 +149,8 @@ class PromptScorer:
             reason += f" With A and B swapped: {answers[1]['explanation']}"
         leads = [2 * metric.goodness(value) - 1 for value in of_a] if len(answers) == 2 else []
         mean = sum(of_a) / len(of_a)
-        return [Score(metric.key, 0, mean, reason, self._choice(answers[0]), leads), Score(metric.key, 1, both - mean)]
+        a, b = (min(max(value, metric.low), metric.high) for value in (mean, both - mean))  # against rounding
+        return [Score(metric.key, 0, a, reason, self._choice(answers[0]), leads), Score(metric.key, 1, b)]
 
     def _choice(self, answer: Answer) -> list[str]:
         return [answer["verdict"]] if self._own.choices else []
