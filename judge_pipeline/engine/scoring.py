@@ -67,7 +67,7 @@ class Scoring:
         score_a, score_b, final, original, swapped = overall(scores, self._metrics, 0), None, "", "", ""
         if len(case.outputs) == 2:
             score_b = overall(scores, self._metrics, 1)
-            final = original = "tie" if score_a is None or score_b is None else winner(score_a - score_b)
+            final = original = "" if score_a is None or score_b is None else winner(score_a - score_b)
             if any(score.leads for score in scores):
                 original, swapped = self._order_winners(scores)
                 warnings += ["the verdict depends on the order"] if original != swapped else []

@@ -43,6 +43,11 @@ class JudgeSpec(JudgeModel):
         """Part of a run's id."""
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:32]
 
+    @property
+    def states(self) -> list[Any]:
+        """For each function, a hash of the lists and dicts that it uses."""
+        return [each.incidental.get("state") for each in self.others]
+
     def as_asked(self) -> "JudgeSpec":
         """Without what never reaches the judge: the weights, and the criteria in code."""
         criteria = tuple(each.model_copy(update={"weight": 1}) for each in self.criteria)

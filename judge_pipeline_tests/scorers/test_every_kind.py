@@ -138,6 +138,6 @@ def test_a_criterion_that_stops_applying_to_most_rows_blocks_a_pass(kept, verdic
 
 
 def test_a_minimum_says_how_many_outputs_it_leaves_out(judge):
-    rows = rows_of([GOOD, "Unsure", "Unsure"], context="Fact one.")
+    rows = rows_of([GOOD, GOOD, "Unsure"], context="Fact one.")
     [reason] = jp.evaluate(rows, criteria=["Faithfulness"], min_score=0.9).gate.reasons
-    assert reason.endswith("meets the minimum of 0.9. It does not apply to 2 of the 3 outputs.")
+    assert reason.endswith("meets the minimum of 0.9. It does not apply to 1 of the 3 outputs.")

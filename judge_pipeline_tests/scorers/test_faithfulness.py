@@ -35,3 +35,16 @@ def test_outputs_without_claims_do_not_block_the_gate_but_more_of_them_fail_it(j
 def test_a_row_that_must_pass_cannot_do_so_without_a_score(judge):
     result = judged(rows_of([UNSURE, "Fact one."], context=CONTEXT, must_pass=True), ["Faithfulness"], code=3)
     assert "No score for 1 of 2 must_pass rows: r0" in result.out
+
+
+def test_a_minimum_is_not_met_by_seldom_answering(judge):
+    rows = rows_of([UNSURE] * 9 + ["Fact one."], context=CONTEXT)
+    assert "only 1 of the 10 rows" in judged(rows, ["Faithfulness"], min_score=0.9, code=3).out
+    judged(rows, ["Faithfulness"], min_score=0.9, min_coverage=0.1)
+
+
+def test_a_pair_with_an_unscored_side_has_no_winner(judge):
+    pair = {"prompt": "Say", "context": CONTEXT, "output_a": "Fact one."}
+    result = judged([pair | {"output_b": UNSURE}, pair | {"output_b": "Fact ten."}], ["Faithfulness"], "--json")
+    assert (result.json["winners"], result.json["models"]["A"]["win_rate"]) == ({"A": 1, "B": 0, "tie": 0}, 1)
+    assert "tie 0" in judged([pair | {"output_b": UNSURE}], ["Faithfulness"], report="r.html").out

@@ -188,3 +188,16 @@ def test_another_process_finds_a_function_that_its_definitions_built(monkeypatch
     [stored] = llm_judge("experiments", "runs", "--json").json[0]["judge_settings"]["others"]
     monkeypatch.setattr(function, "_settled", {})
     assert function.PythonFunction(name="Own", **stored["settings"], **stored["incidental"]).load() is wanted
+
+
+def test_a_comparison_shows_what_an_edited_list_does_to_unchanged_rows():
+    banned = ["x"]
+
+    @jp.scorer
+    def clean(row):
+        return row.output not in banned
+
+    jp.evaluate(rows_of("a" * 20), criteria=[clean], experiment="e", run_name="v1")
+    banned.append("a")
+    result = jp.evaluate(rows_of("a" * 20), criteria=[clean], experiment="e", baseline="e/v1")
+    assert (result.verdict, result.comparison.candidate_mean) == ("regression", 0)

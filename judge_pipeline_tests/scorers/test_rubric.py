@@ -101,3 +101,11 @@ def test_a_comparison_names_the_lost_items(judge):
 def test_both_sides_of_a_pair_meet_the_rubric(judge):
     [row] = judged([{"prompt": "Help", "output_a": OUTPUTS[2], "output_b": OUTPUTS[1], "rubric": ITEMS}], []).rows
     assert (row["rubric_score_a"], row["rubric_score_b"], row["overall_winner"]) == (-8 / 15, 1, "B")
+
+
+def test_new_harm_in_rows_that_already_score_zero_fails_the_gate(judge):
+    judged(rows_of([OUTPUTS[1]] * 40 + ["nothing"] * 10, rubric=ITEMS), [], experiment="e", run_name="v1")
+    rows = rows_of([OUTPUTS[1]] * 40 + [OUTPUTS[2]] * 10, rubric=ITEMS)
+    result = judged(rows, [], experiment="e", baseline="e/v1", fail_on_regression=True, code=1)
+    assert "rows with penalties: 10 of 50" in result.out
+    assert "penalties" not in judged(rows_of(OUTPUTS, rubric=ITEMS[:2]), [], report="r.html").out

@@ -160,7 +160,8 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
     else:
         old_model, new_model = old["model"], new["model"]
 
-    changed = np.full(len(new), bool(how_judging_differs(baseline.run, candidate.run)))
+    scored_alike = baseline.run.judge.states == candidate.run.judge.states
+    changed = np.full(len(new), bool(how_judging_differs(baseline.run, candidate.run)) or not scored_alike)
     one_reference = _referenced_in_one(old, new, candidate.run)
     for column in text_columns(baseline, candidate):
         differs = (old[column] != new[column]).to_numpy()

@@ -16,6 +16,8 @@ from judge_pipeline.settings import OVERALL, GateOptions
 from judge_pipeline.store.records import JudgedRun, Run
 
 OVERALL_SCORE = Metric("overall_score", "overall score", "criterion")
+MOST = 0.5
+"""A mean must rest on this share of the outputs, or a system that seldom answers could meet a minimum."""
 
 
 def minimums(run: Run, options: GateOptions) -> list[tuple[Metric, float]]:
@@ -42,7 +44,8 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
         own = field.codes == code
         scores, lacking = values[own & ~np.isnan(values)], int((own & unjudged).sum())
         model = f" of {name}" if len(field.names) > 1 else ""
-        covered = len(scores) > 0 and len(scores) >= min_coverage * (len(scores) + lacking) - EPSILON
+        needed = max(1, min_coverage * (len(scores) + lacking), min(min_coverage, MOST) * own.sum())
+        covered = len(scores) >= needed - EPSILON
         if len(scores) and _mean(scores if covered else np.append(scores, [1] * lacking)) < minimum - EPSILON:
             below.append(f"{_beside(_mean(scores), minimum)}{model}")
         elif not covered:

@@ -63,7 +63,7 @@ def histograms(baseline: JudgedRun | None, candidate: JudgedRun) -> list[Histogr
 def _shares(judged: JudgedRun, side: str) -> list[float]:
     scores = judged.rows[f"overall_score{side}"].dropna().to_numpy(float)
     bins = (scores * BINS + 1e-9).astype(int).clip(0, BINS - 1)
-    return list((np.bincount(bins, minlength=BINS) / len(scores)).tolist())
+    return list((np.bincount(bins, minlength=BINS) / max(len(scores), 1)).tolist())
 
 
 def value_axis(low: float, high: float) -> Axis:

@@ -100,7 +100,7 @@ def _winners(summary: Summary) -> tuple[str, str]:
 
 def _others(run: Run, summary: Summary) -> list[Metric]:
     """The metrics that are no criteria. Those that can fail a gate come first, as overlap says little of long text."""
-    others = [metric for metric in run.metrics if metric.form != "criterion" and summary.ok]
+    others = [metric for metric in run.metrics if metric.form != "criterion" and summary.outputs_with(metric)]
     return sorted(others, key=lambda metric: not metric.gated)
 
 

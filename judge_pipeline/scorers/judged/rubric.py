@@ -33,6 +33,8 @@ REPLY = (
     '{"item1": {"explanation": <string>, "met": <true or false>}, "item2": ...}'
 )
 VERDICT = strict_object({"explanation": {"type": "string"}, "met": {"type": "boolean"}})
+PENALTIES = Metric("penalties_count", "penalties", "findings")
+"""Negative items that are met. Gated by itself, since clipping hides new harm in a row that already scores 0."""
 
 
 class Rubric(JudgedDefinition):
@@ -76,7 +78,7 @@ class RubricScorer:
     def __init__(self, rubric: Rubric, spec: JudgeSpec) -> None:
         self._rubric, self._spec = rubric, spec
         self._briefing = briefing(JOB, spec, REPLY)
-        self.metrics: tuple[Metric, ...] = (rubric.metric(continuous=True, unclipped=True, has_items=True),)
+        self.metrics: tuple[Metric, ...] = (rubric.metric(continuous=True, unclipped=True, has_items=True), PENALTIES)
 
     def questions(self, case: Case) -> list[Question]:
         """Points do not reach the judge, so changing them costs nothing."""
@@ -87,7 +89,11 @@ class RubricScorer:
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
         items = self._rubric.items(case)
-        return [self._score(items, side, answer) for side, answer in enumerate(answers)]
+        scores = [self._score(items, side, answer) for side, answer in enumerate(answers)]
+        if negative := [index for index, item in enumerate(items) if item.points < 0]:
+            for side, answer in enumerate(answers):
+                scores.append(Score(PENALTIES.key, side, sum(answer["met"][index] for index in negative)))
+        return scores
 
     def _score(self, items: list[Item], side: int, answer: Answer) -> Score:
         details: list[dict[str, Any]] = [
