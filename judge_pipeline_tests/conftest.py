@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,20 @@ def server(isolated, monkeypatch):
         for name, value in running.environment.items():
             monkeypatch.setenv(name, value)
         yield running
+
+
+@pytest.fixture
+def only_loopback(monkeypatch):
+    """No other host can be looked up, and no proxy or provider's address of the developer's applies."""
+
+    def look_up(host, *rest, resolve=socket.getaddrinfo, **named):
+        assert host == "127.0.0.1"
+        return resolve(host, *rest, **named)
+
+    monkeypatch.setattr(socket, "getaddrinfo", look_up)
+    for name in list(os.environ):
+        if name.lower().endswith(("_proxy", "_base_url", "_api_base")) and not name.startswith("JUDGE_"):
+            monkeypatch.delenv(name)
 
 
 @pytest.fixture

@@ -24,6 +24,7 @@ from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.engine.texts import RunTexts
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable, without_credentials
+from judge_pipeline.judges.model import ModelFacts
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.scorers.selection import choose_judge, model_for
 from judge_pipeline.scorers.spec import JudgeSpec
@@ -38,6 +39,7 @@ class Launch:
     dataset: Dataset
     baseline: Run | None
     """As far as it is known at the launch."""
+    model_facts: ModelFacts
 
 
 def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: Source | None = None) -> Launch:
@@ -55,7 +57,8 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     dataset = source.scan()
     judge = choose_judge(settings, dataset)
     dataset = ColumnsRead(judge).add_to(dataset, source, settings.skip_invalid)
-    price_of(open_provider(judge, settings), settings)
+    provider = open_provider(judge, settings)
+    price_of(provider, settings)
     if settings.labels:
         read_labels(settings, dataset.kind)
     if settings.output and not dataset.errors:
@@ -83,7 +86,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     minimums(run, settings)
     run = place(run, stores, default_baseline)
     baseline = stores.main().runs.get(run.baseline_id) if run.baseline_id else None
-    return Launch(run, source, dataset, baseline)
+    return Launch(run, source, dataset, baseline, provider.facts)
 
 
 def register(launch: Launch, stores: Stores) -> Run:

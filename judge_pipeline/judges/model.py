@@ -1,4 +1,7 @@
-"""Which model judges, and how it is set."""
+"""Which model judges, how it is set, and what is known of it."""
+
+from datetime import date
+from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
@@ -26,3 +29,11 @@ class JudgeModel(BaseModel):
         if self.provider == NO_PROVIDER:
             return "none (checks in code)"
         return MOCK_LABEL if self.provider == MOCK else f"{self.provider}/{self.model}"
+
+
+class ModelFacts(NamedTuple):
+    """What is known of a model before any call. It is never stored."""
+
+    ends: date | None = None
+    """When its provider stops serving it."""
+    successor: str = ""

@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 import json
-import os
 import socket
 import tracemalloc
 
@@ -40,7 +39,7 @@ ANSWERS = {
 
 
 @pytest.fixture
-def ask(server, monkeypatch):
+def ask(server, only_loopback, monkeypatch):
     """One request through a provider. Returns its reply, or its failure."""
 
     def ask(name, url=server.url, timeout=30, image=None):
@@ -65,14 +64,6 @@ def ask(server, monkeypatch):
 
         return asyncio.run(send())
 
-    def only_loopback(host, *rest, resolve=socket.getaddrinfo, **named):
-        assert host == "127.0.0.1"
-        return resolve(host, *rest, **named)
-
-    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
-    for name in [name for name in os.environ if name.lower().endswith(("_proxy", "_base_url"))]:
-        if not name.startswith("JUDGE_"):
-            monkeypatch.delenv(name)
     return ask
 
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from judge_pipeline.datasets.cases import Case, image_marker
 from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.model import ModelFacts
 
 OLLAMA_DEFAULT_CONTEXT = 4096
 
@@ -76,6 +77,7 @@ class Price:
 
 class Provider(Protocol):
     price: Price | None
+    facts: ModelFacts
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         """Send the request exactly once. Raises `JudgeFailure`."""

@@ -10,6 +10,7 @@ import orjson
 
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.model import ModelFacts
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request
 
 PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
@@ -24,6 +25,7 @@ UNSURE = frozenset(b"know sorry cannot unable unsure".split())
 
 class Mock:
     price: Price | None = Price(0, 0)
+    facts = ModelFacts()
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         await asyncio.sleep(0)

@@ -9,12 +9,14 @@ import orjson
 from yarl import URL
 
 from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.model import ModelFacts
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
 from judge_pipeline.judges.providers.http_errors import classify, read_bounded
 
 
 class OpenAICompatible:
     price: Price | None = None
+    facts = ModelFacts()
 
     def __init__(self, base_url: str, model: str, api_key: str | None, timeout: float) -> None:
         base = URL(base_url)

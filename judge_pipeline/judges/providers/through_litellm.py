@@ -13,8 +13,10 @@ import httpx
 from judge_pipeline.environment import export_variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
-from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
+from judge_pipeline.judges.model import ModelFacts
+from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded
+from judge_pipeline.judges.providers.listing import Listing
 
 # Without these, importing litellm downloads a price map and header config, and loads a stranger's .env.
 export_variables(
@@ -52,7 +54,9 @@ class ThroughLiteLLM:
                 f"Unknown provider '{provider}'. Use mock, openai_compatible, "
                 "or one of litellm's, such as openai, anthropic, gemini, groq or ollama."
             )
-        self.price = _listed_price(provider, model)
+        listing = Listing(litellm.model_cost, provider, model)
+        self.price = listing.price
+        self.facts = ModelFacts(listing.ends, listing.successor)
         self._provider = provider
         self._timeout = timeout
         self._takes_a_client = provider in TAKES_A_CLIENT
@@ -149,12 +153,3 @@ def _chain(error: BaseException | None) -> Iterator[BaseException]:
         seen.add(id(error))
         yield error
         error = error.__cause__ or error.__context__
-
-
-def _listed_price(provider: str, model: str) -> Price | None:
-    """litellm prices some unlisted models at zero, which must read as unknown."""
-    entry = litellm.model_cost.get(f"{provider}/{model}") or litellm.model_cost.get(model) or {}
-    rates = entry.get("input_cost_per_token"), entry.get("output_cost_per_token")
-    if rates[0] and rates[1] and str(entry.get("litellm_provider")).startswith(provider):
-        return Price(rates[0] * 1e6, rates[1] * 1e6)
-    return None

@@ -1,10 +1,14 @@
 """What a launch is about to do."""
 
+from datetime import date
+
 from judge_pipeline.analysis.comparison.pairing import how_judging_differs
 from judge_pipeline.engine.launch import Launch
 from judge_pipeline.reports.sections.blocks import Facts, Section, Text, Tone
 from judge_pipeline.reports.sections.dataset import dataset_section
 from judge_pipeline.scorers.criteria import names_a_harm
+
+DAYS_OF_NOTICE = 60
 
 
 def launch_section(launch: Launch) -> Section:
@@ -14,8 +18,19 @@ def launch_section(launch: Launch) -> Section:
     assert isinstance(facts, Facts)
     if launch.baseline and (differences := "; ".join(how_judging_differs(launch.baseline, launch.run))):
         warnings.append(Text(f"warning: not directly comparable with the baseline: {differences}", Tone.WARNING))
+    if ending := _end_of_service(launch):
+        warnings.append(ending)
     read = "; ".join(f"{name}: {value.text}" for name, value in facts.given)
     return Section("", [Text(f"{section.title}; {read}"), *warnings, *_directions(launch), _hint(launch)])
+
+
+def _end_of_service(launch: Launch) -> Text | None:
+    facts, today = launch.model_facts, date.today()
+    if not facts.ends or (facts.ends - today).days > DAYS_OF_NOTICE:
+        return None
+    ends = f"{launch.run.judge.label} {'ended' if facts.ends < today else 'ends'} on {facts.ends}"
+    move = f"Move to {facts.successor or 'another model'}, and record your baselines again with it."
+    return Text(f"warning: by litellm's table, {ends}. {move}", Tone.WARNING)
 
 
 def _directions(launch: Launch) -> list[Text]:
