@@ -129,6 +129,9 @@ class JudgeOptions(Options):
     instructions: str = Field("", description="Further guidance for the judge.")
     mitigate_bias: bool = Field(False, description="Judge each pair in both orders and average (two calls a row).")
     temperature: float = Field(0, ge=0, le=2, description="The judge's sampling temperature.")
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = Field(
+        None, description="How much the judge reasons, such as none, low, medium or high. Default: the provider's."
+    )
     max_tokens: int | None = Field(None, gt=0, description="Room for each reply. Default: 1024, plus 256 a criterion.")
 
     @field_validator("criteria", mode="before")

@@ -36,6 +36,7 @@ class Keywords(GateKeywords, total=False):
     instructions: str
     mitigate_bias: bool
     temperature: float
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
     max_tokens: int
 
     experiment: str

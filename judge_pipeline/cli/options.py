@@ -19,7 +19,7 @@ GATE_NEEDS_BASELINE = "--fail-on-regression needs a run to compare with. Add --b
 REPEATABLE = {"input": "FILE", "column": "ROLE=NAME", "criteria": "NAME[,NAME]", "slice_by": "COLUMN[,COLUMN]"}
 REPEATABLE |= {"min_score": "[CRITERION=]X"}
 METAVARS = {"baseline": "RUN", "kind": "KIND", "subject": "SIDE", "provider": "NAME", "model": "NAME"}
-METAVARS |= {"against": "MODEL", "grade": "turn|conversation"}
+METAVARS |= {"against": "MODEL", "grade": "turn|conversation", "reasoning_effort": "EFFORT"}
 
 Command = Callable[..., None]
 

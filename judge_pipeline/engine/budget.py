@@ -74,7 +74,7 @@ class Budget:
             usage = Usage(1, result.input_tokens or 0, result.output_tokens or 0, self._cost(result))
             unbilled = usage.cost is None
         else:
-            usage, unbilled = Usage(calls=1), result is None or result.maybe_billed
+            usage, unbilled = Usage(calls=int(result is None or result.sent)), result is None or result.maybe_billed
         at_most = self.spent.at_most + (self.worst(request) if unbilled else usage.cost or 0)
         self.spent = Spending(self.spent.usage.plus(usage), at_most, max(self.spent.longest_reply, usage.output_tokens))
         return usage

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from judge_pipeline.engine.budget import Budget
+from judge_pipeline.engine.first_rows import FirstRows
 from judge_pipeline.engine.pacing.pacer import Pacer, Ticket
 from judge_pipeline.engine.recorder import Recorder
 from judge_pipeline.errors import RunStopped, UserError
@@ -63,7 +64,7 @@ class Caller:
         self, run: Run, provider: Provider, pacer: Pacer, budget: Budget, recorder: Recorder, has_worked: bool
     ) -> None:
         """`has_worked` says that an earlier launch of the run got answers."""
-        self.parameters = Parameters(run.judge.temperature)
+        self.parameters = Parameters(run.judge)
         self.errors_in_a_row = 0
         self.reason: UserError | None = None
         """Why the run stopped."""
@@ -73,12 +74,18 @@ class Caller:
         self._budget = budget
         self._recorder = recorder
         self._answering = Answering()
+        self._first_rows = FirstRows(has_worked)
         self._budget_turn = asyncio.Lock()
         self._stopped = asyncio.Event()
         self._reached = False
         self._has_worked = has_worked
         self._rows_given_up = 0
         self._refused_since: float | None = None
+
+    @property
+    def _where(self) -> str:
+        judge = self._run.judge
+        return f"{judge.label} at {judge.endpoint}" if judge.endpoint else judge.label
 
     def stop(self, reason: UserError) -> JudgeFailure:
         """Send nothing more. Requests in flight are paid for, so they may finish."""
@@ -93,10 +100,13 @@ class Caller:
 
     async def buy(self, question: Question, permit: Permit) -> Judgment:
         """The question's answer, or why it has none, with what all its tries took."""
-        account = Account(permit, Usage())
+        account, among_first = Account(permit, Usage()), self._first_rows.start()
         try:
             judgment = await self._answering.answer(question, permit.request, partial(self._reply, account))
+            self._first_rows.answered = True
         except JudgeFailure as failure:
+            if among_first and (why := self._first_rows.failed(failure)):
+                self.stop(UserError(f"The judge {self._where}: {why}"))
             judgment = Judgment(question.key, {}, cause=failure.cause.value, error=str(failure))
         return judgment._replace(usage=account.usage)
 
@@ -160,7 +170,7 @@ class Caller:
             self._pacer.release(permit.ticket, result)
             self._budget.give_back(permit.set_aside)
             account.usage = account.usage.plus(self._budget.charge(permit.request, result))
-        self._reached = self._reached or isinstance(result, Reply) or result.cause is not Cause.UNREACHABLE
+        self._reached = self._reached or isinstance(result, Reply) or result.sent
         return result
 
     def _check_refusals(self, failure: JudgeFailure) -> None:
@@ -181,8 +191,7 @@ class Caller:
 
     def _final(self, failure: JudgeFailure) -> JudgeFailure:
         """A failure that no retry mends: the row's own, or one that every row would meet."""
-        judge = self._run.judge
-        where = f"{judge.label} at {judge.endpoint}" if judge.endpoint else judge.label
+        judge, where = self._run.judge, self._where
         if failure.cause is Cause.QUOTA:
             return self.stop(RunStopped(f"The judge {where}: {failure} Add credit, or wait for the quota to reset."))
         if failure.cause is Cause.FORBIDDEN and self._has_worked:

@@ -42,6 +42,7 @@ class JudgeFailure(Exception):
         retry_after: float | None = None,
         parameter: str = "",
         maybe_billed: bool = False,
+        sent: bool = True,
     ) -> None:
         super().__init__(message)
         self.cause = cause
@@ -49,6 +50,8 @@ class JudgeFailure(Exception):
         self.parameter = parameter
         self.maybe_billed = maybe_billed
         """The provider may have charged for the request, though no usable bill came back."""
+        self.sent = sent
+        """False if the request never reached the provider, and so is no call."""
 
 
 def stopped() -> JudgeFailure:

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 MOCK = "mock"
 NO_PROVIDER = ""
@@ -22,6 +22,8 @@ class JudgeModel(BaseModel):
     """The server's address without credentials or query, if it is not the provider's own."""
     temperature: float
     max_tokens: int
+    reasoning_effort: str | None = Field(None, exclude_if=lambda effort: effort is None)
+    """None leaves it to the provider."""
 
     @property
     def label(self) -> str:
@@ -37,3 +39,11 @@ class ModelFacts(NamedTuple):
     ends: date | None = None
     """When its provider stops serving it."""
     successor: str = ""
+    reasons: bool = False
+    """Whether it is known to reason, as it is set."""
+    samples: bool = False
+    """Whether it takes no temperature, as it is set."""
+
+
+def asks_for_reasoning(effort: str | None) -> bool:
+    return effort not in (None, "none")

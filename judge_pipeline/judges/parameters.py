@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
 
 STEPS: dict[str, tuple[str | None, ...]] = {
@@ -14,8 +15,8 @@ STEPS: dict[str, tuple[str | None, ...]] = {
 class Parameters:
     """Shared by a run's requests, so that each step down is taken once."""
 
-    def __init__(self, temperature: float) -> None:
-        self._temperature = temperature
+    def __init__(self, judge: JudgeModel) -> None:
+        self._judge = judge
         self.forms = {parameter: steps[0] for parameter, steps in STEPS.items()}
         """Replaced, never changed, so a request can tell which forms it was sent with."""
         self.accepted: Request | None = None
@@ -24,7 +25,9 @@ class Parameters:
     def build(self, request: Request) -> dict[str, Any]:
         built: dict[str, Any] = {}
         if self.forms["temperature"]:
-            built["temperature"] = self._temperature
+            built["temperature"] = self._judge.temperature
+        if self._judge.reasoning_effort:  # never stepped down, since the run is recorded as judged with it
+            built["reasoning_effort"] = self._judge.reasoning_effort
         if name := self.forms["max_tokens"]:
             built[name] = request.max_tokens
         form = self.forms["response_format"]

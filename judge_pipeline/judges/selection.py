@@ -71,7 +71,7 @@ def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
         from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 
         url = variables()["JUDGE_OPENAI_BASE_URL"]
-        return OpenAICompatible(url, spec.model, key, options.timeout)
+        return OpenAICompatible(spec, url, key, options.timeout)
     from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 
-    return ThroughLiteLLM(spec.provider, spec.model, options.timeout, options.context_tokens)
+    return ThroughLiteLLM(spec, options.timeout, options.context_tokens)

@@ -39,6 +39,7 @@ def choose_judge(options: JudgeOptions, dataset: "Dataset") -> JudgeSpec:
         model=model,
         endpoint=endpoint(provider),
         temperature=options.temperature,
+        reasoning_effort=options.reasoning_effort,
         max_tokens=options.max_tokens or 1024 + 256 * len(criteria),
         prompt_version=PROMPT_VERSION,
         criteria=criteria,

@@ -63,6 +63,7 @@ class JudgeSpec(JudgeModel):
                 found |= _criteria_differences(self._compared(), other._compared())
             elif before != after and name != "others":
                 title = "bias setting" if name == "mitigate_bias" else name.replace("_", " ")
+                before, after = ("unset" if each is None else each for each in (before, after))
                 found[name] = title if name == "instructions" else f"{title} ({before} -> {after})"
         return found
 

@@ -11,6 +11,7 @@ from aiohttp import web
 
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY
 from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
@@ -46,10 +47,11 @@ def ask(server, only_loopback, monkeypatch):
         prefix = {"fireworks_ai": "FIREWORKS", "mistral": "MISTRAL_AZURE"}.get(name, name.upper())
         monkeypatch.setenv(f"{prefix}_API_BASE", url.removesuffix("/v1") if name == "ollama" else url)
         monkeypatch.setenv(f"{prefix}_API_KEY", "key")
+        judge = JudgeModel(provider=name, model=MODELS.get(name, "m"), endpoint=url, temperature=0, max_tokens=100)
         if name == "openai_compatible":
-            provider = OpenAICompatible(url, "m", None, timeout)
+            provider = OpenAICompatible(judge, url, None, timeout)
         else:
-            provider = ThroughLiteLLM(name, MODELS.get(name, "m"), timeout, 4096)
+            provider = ThroughLiteLLM(judge, timeout, 4096)
 
         text, images = ("Xyzzy [image one]", {"one": image}) if image else ("Xyzzy", {})
         case = Case(0, "0", text, ("Plugh",), (), "", "ab" * 16, images=images)

@@ -55,6 +55,10 @@ async def read_bounded(chunks: AsyncIterable[bytes]) -> bytes:
     return bytes(body)
 
 
+def unreachable(error: BaseException) -> JudgeFailure:
+    return JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(error).__name__}).", sent=False)
+
+
 def classify(status: int, body: str, headers: Mapping[str, str], request: Request) -> JudgeFailure:
     lowered, material = body[:20_000].lower(), request.material.lower()
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
+from judge_pipeline.judges.model import asks_for_reasoning
 from judge_pipeline.judges.providers.exchange import Price
 
 
@@ -12,6 +13,7 @@ class Listing:
     def __init__(self, table: Mapping[str, Any], provider: str, model: str) -> None:
         entry = table.get(f"{provider}/{model}") or table.get(model) or {}
         self._entry = entry if str(entry.get("litellm_provider")).startswith(provider) else {}
+        self._model = model
 
     @property
     def price(self) -> Price | None:
@@ -28,3 +30,12 @@ class Listing:
     @property
     def successor(self) -> str:
         return str(self._entry.get("successor_model") or "")
+
+    def reasons(self, effort: str | None) -> bool:
+        entry = self._entry
+        if entry.get("thinking_always_on"):
+            return True
+        if effort := effort or entry.get("default_reasoning_effort"):
+            return asks_for_reasoning(effort)
+        # Claude thinks only when asked, unless it is marked. Other models that can reason do.
+        return bool(entry.get("thinking_on_by_default" if "claude" in self._model else "supports_reasoning"))

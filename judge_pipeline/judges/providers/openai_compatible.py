@@ -9,20 +9,20 @@ import orjson
 from yarl import URL
 
 from judge_pipeline.judges.failures import Cause, JudgeFailure
-from judge_pipeline.judges.model import ModelFacts
+from judge_pipeline.judges.model import JudgeModel, ModelFacts, asks_for_reasoning
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
-from judge_pipeline.judges.providers.http_errors import classify, read_bounded
+from judge_pipeline.judges.providers.http_errors import classify, read_bounded, unreachable
 
 
 class OpenAICompatible:
     price: Price | None = None
-    facts = ModelFacts()
 
-    def __init__(self, base_url: str, model: str, api_key: str | None, timeout: float) -> None:
+    def __init__(self, judge: JudgeModel, base_url: str, api_key: str | None, timeout: float) -> None:
+        self.facts = ModelFacts(reasons=asks_for_reasoning(judge.reasoning_effort))
         base = URL(base_url)
         path = base.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
         self._url = base.with_path(path, keep_query=True)
-        self._model = model
+        self._model = judge.model
         self._timeout = timeout
         self._headers = {"Content-Type": "application/json"}
         if api_key and not base.user:
@@ -38,11 +38,11 @@ class OpenAICompatible:
         except TimeoutError:
             raise JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.", maybe_billed=True) from None
         except aiohttp.ClientConnectorError as error:
-            raise JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(error.os_error).__name__}).") from None
+            raise unreachable(error.os_error) from None
         except aiohttp.ClientError as error:
             text = f"The connection broke ({type(error).__name__})."
             sent = not isinstance(error, aiohttp.ClientHttpProxyError)
-            raise JudgeFailure(Cause.PROVIDER_ERROR, text, maybe_billed=sent) from None
+            raise JudgeFailure(Cause.PROVIDER_ERROR, text, maybe_billed=sent, sent=sent) from None
         body = _json(raw)
         if response.status != 200 or not isinstance(body, dict) or not body.get("choices"):
             raise classify(response.status, raw.decode(errors="replace"), response.headers, request)

@@ -13,9 +13,9 @@ import httpx
 from judge_pipeline.environment import export_variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
-from judge_pipeline.judges.model import ModelFacts
+from judge_pipeline.judges.model import JudgeModel, ModelFacts
 from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
-from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded
+from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded, unreachable
 from judge_pipeline.judges.providers.listing import Listing
 
 # Without these, importing litellm downloads a price map and header config, and loads a stranger's .env.
@@ -24,8 +24,10 @@ export_variables(
 )
 
 import litellm  # noqa: E402
+from litellm.exceptions import BadRequestError, UnsupportedParamsError  # noqa: E402
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER  # noqa: E402
 from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler  # noqa: E402
+from litellm.utils import get_optional_params  # noqa: E402
 
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
@@ -47,7 +49,8 @@ _statuses: ContextVar[list[int]] = ContextVar("statuses")
 
 
 class ThroughLiteLLM:
-    def __init__(self, provider: str, model: str, timeout: float, context_tokens: int) -> None:
+    def __init__(self, judge: JudgeModel, timeout: float, context_tokens: int) -> None:
+        provider, model = judge.provider, judge.model
         export_variables()
         if provider not in litellm.provider_list:
             raise UserError(
@@ -56,7 +59,6 @@ class ThroughLiteLLM:
             )
         listing = Listing(litellm.model_cost, provider, model)
         self.price = listing.price
-        self.facts = ModelFacts(listing.ends, listing.successor)
         self._provider = provider
         self._timeout = timeout
         self._takes_a_client = provider in TAKES_A_CLIENT
@@ -71,6 +73,15 @@ class ThroughLiteLLM:
                 "num_ctx": context_tokens,
                 "extra_body": {"truncate": False, "shift": False},
             }
+        effort = judge.reasoning_effort
+        if effort and not self._takes(reasoning_effort=effort):
+            raise UserError(
+                f"By litellm's table, {judge.label} does not take the reasoning effort '{effort}'. "
+                "Choose another, or leave --reasoning-effort out."
+            )
+        reasons = listing.reasons(effort)
+        samples = reasons and not self._takes(reasoning_effort=effort, temperature=judge.temperature)
+        self.facts = ModelFacts(listing.ends, listing.successor, reasons, samples)
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         self._check_images(request)
@@ -104,13 +115,23 @@ class ThroughLiteLLM:
         await litellm.close_litellm_async_clients()  # type: ignore[attr-defined, no-untyped-call]
         litellm.in_memory_llm_clients_cache.flush_cache()  # type: ignore[no-untyped-call]
 
+    def _takes(self, **parameters: Any) -> bool:
+        """Whether litellm would send these parameters to the model."""
+        provider, _, model = self._options["model"].partition("/")
+        try:
+            get_optional_params(model=model, custom_llm_provider=provider, **parameters)
+        except (BadRequestError, ValueError):
+            return False
+        return True
+
     def _check_images(self, request: Request) -> None:
         for url in request.images.values():
             if self._provider not in PASSES_IMAGES:
-                raise JudgeFailure(Cause.IMAGES, "It cannot take images through litellm.")
+                raise JudgeFailure(Cause.IMAGES, "It cannot take images through litellm.", sent=False)
             passed_on = self._provider in PASSES_IMAGE_URLS or (self._provider, url[:8]) == ("anthropic", "https://")
             if not passed_on and not url.startswith("data:"):
-                raise JudgeFailure(Cause.IMAGE_URLS, "It cannot take an image by its address, and none is downloaded.")
+                text = "It cannot take an image by its address, and none is downloaded."
+                raise JudgeFailure(Cause.IMAGE_URLS, text, sent=False)
 
     def _classify(self, error: Exception, request: Request) -> JudgeFailure:
         chain = list(_chain(error))
@@ -120,7 +141,11 @@ class ThroughLiteLLM:
             if isinstance(each, JudgeFailure):
                 return JudgeFailure(each.cause, str(each), maybe_billed=each.maybe_billed)
             if isinstance(each, CONNECT_ERRORS):
-                return JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(each).__name__}).")
+                return unreachable(each)
+            if isinstance(each, UnsupportedParamsError):
+                failure = classify(each.status_code, str(each), {}, request)
+                failure.sent = False
+                return failure
         if any(isinstance(each, TimeoutError) for each in chain):
             return JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.", maybe_billed=True)
         if broke := [type(each).__name__ for each in chain if isinstance(each, httpx.TransportError)]:

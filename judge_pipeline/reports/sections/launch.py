@@ -21,7 +21,9 @@ def launch_section(launch: Launch) -> Section:
     if ending := _end_of_service(launch):
         warnings.append(ending)
     read = "; ".join(f"{name}: {value.text}" for name, value in facts.given)
-    return Section("", [Text(f"{section.title}; {read}"), *warnings, *_directions(launch), _hint(launch)])
+    return Section(
+        "", [Text(f"{section.title}; {read}"), *warnings, _reasoning(launch), *_directions(launch), _hint(launch)]
+    )
 
 
 def _end_of_service(launch: Launch) -> Text | None:
@@ -31,6 +33,16 @@ def _end_of_service(launch: Launch) -> Text | None:
     ends = f"{launch.run.judge.label} {'ended' if facts.ends < today else 'ends'} on {facts.ends}"
     move = f"Move to {facts.successor or 'another model'}, and record your baselines again with it."
     return Text(f"warning: by litellm's table, {ends}. {move}", Tone.WARNING)
+
+
+def _reasoning(launch: Launch) -> Text | None:
+    """What the judge does that the user has not asked for."""
+    facts, said = launch.model_facts, []
+    if facts.reasons and not launch.run.judge.reasoning_effort:
+        said.append("The judge reasons at its provider's default effort, which is billed. Set --reasoning-effort.")
+    if facts.samples:
+        said.append("While it reasons, the judge takes no temperature: it samples, so its scores vary.")
+    return Text(" ".join(said), Tone.WARNING) if said else None
 
 
 def _directions(launch: Launch) -> list[Text]:

@@ -33,7 +33,7 @@ def run_section(run: Run) -> Section:
 def reproducibility_section(run: Run) -> Section:
     """The judge's endpoint and the folder of the file stay out, since reports get shared."""
     judge = run.judge
-    asked = {"temperature": judge.temperature, "max_tokens": judge.max_tokens}
+    asked = judge.model_dump(include={"temperature", "max_tokens", "reasoning_effort"})
     sent = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in (run.sent or asked).items())
     facts = [
         ("created", f"{run.created_at:%Y-%m-%d %H:%M} UTC"),
