@@ -198,6 +198,8 @@ class Caller:
             self._rows_given_up += 1
             if self._rows_given_up < FEW_ROWS:
                 return failure
+        if failure.cause is Cause.SETUP:  # its text has the fix
+            return self.stop(UserError(f"The judge {where}: {failure}"))
         if fix := FIXES.get(failure.cause):
             return self.stop(UserError(f"The judge {where}: {failure} {fix.format(key=key_variable(judge.provider))}"))
         return failure

@@ -2,8 +2,11 @@
 
 from judge_pipeline.engine.pacing.in_flight_limit import FIRST_WAVE
 from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.providers.quoting import shared_reason
 
 FIXES = {
+    Cause.REJECTED: "Change the judge or its settings. If only these rows are at fault, mend or remove them.",
+    Cause.PARAMETER: "Change the judge or its settings.",
     Cause.TRUNCATED: "Lower --reasoning-effort, or raise --max-tokens.",
 }
 
@@ -29,4 +32,6 @@ class FirstRows:
         alike = [each for each in self._failures if each.cause is failure.cause]
         if self.answered or len(alike) < FIRST_WAVE or failure.cause not in FIXES:
             return None
-        return f"The first {FIRST_WAVE} rows all failed. {failure} {FIXES[failure.cause]}"
+        reason = shared_reason([each.reason for each in alike])
+        given = f" The reason given: {reason}." if reason and reason not in str(failure) else ""
+        return f"The first {FIRST_WAVE} rows all failed. {failure}{given} {FIXES[failure.cause]}"

@@ -1,6 +1,7 @@
 """The ways in which asking the judge goes wrong."""
 
 from enum import StrEnum
+from typing import NamedTuple
 
 
 class Cause(StrEnum):
@@ -27,8 +28,17 @@ class Cause(StrEnum):
     MODEL = "model_rejected"
     IMAGES = "images_rejected"
     IMAGE_URLS = "image_urls_rejected"
+    SETUP = "bad_setup"
     QUOTA = "out_of_quota"
     STOPPED = "run_stopped"
+
+
+class Reason(NamedTuple):
+    """A provider's own message. It is shown only through `providers/quoting.py`, and never stored."""
+
+    text: str
+    suspect: frozenset[str]
+    """Its words that the row or a key has too."""
 
 
 class JudgeFailure(Exception):
@@ -43,11 +53,13 @@ class JudgeFailure(Exception):
         parameter: str = "",
         maybe_billed: bool = False,
         sent: bool = True,
+        reason: Reason | None = None,
     ) -> None:
         super().__init__(message)
         self.cause = cause
         self.retry_after = retry_after
         self.parameter = parameter
+        self.reason = reason
         self.maybe_billed = maybe_billed
         """The provider may have charged for the request, though no usable bill came back."""
         self.sent = sent

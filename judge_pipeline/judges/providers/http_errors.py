@@ -1,13 +1,13 @@
 """What an HTTP error means. Status codes mislead, so the error's wording is read first."""
 
 import re
+import ssl
 from collections.abc import AsyncIterable, Mapping
 
-from judge_pipeline.datasets.text import storable
-from judge_pipeline.environment import secrets
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.providers.limits import retry_after
+from judge_pipeline.judges.providers.quoting import message_in, quote, reason_for
 
 LARGEST_REPLY = 4_000_000
 """Bytes, once decompressed."""
@@ -56,7 +56,14 @@ async def read_bounded(chunks: AsyncIterable[bytes]) -> bytes:
 
 
 def unreachable(error: BaseException) -> JudgeFailure:
-    return JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(error).__name__}).", sent=False)
+    cause = getattr(error, "certificate_error", None) or getattr(error, "os_error", error)  # aiohttp wraps it
+    if isinstance(cause, ssl.SSLCertVerificationError):
+        text = (
+            f"Its certificate is not trusted ({cause.verify_message}). "
+            "If it is from your own CA, export SSL_CERT_FILE with the path of that CA's certificate."
+        )
+        return JudgeFailure(Cause.SETUP, text, sent=False)
+    return JudgeFailure(Cause.UNREACHABLE, f"Cannot connect ({type(cause).__name__}).", sent=False)
 
 
 def classify(status: int, body: str, headers: Mapping[str, str], request: Request) -> JudgeFailure:
@@ -67,9 +74,12 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
         return any(match[0] not in material for match in re.finditer(pattern, lowered))
 
     def failure(cause: Cause, meaning: str, parameter: str = "") -> JudgeFailure:
-        text = f"{meaning} (HTTP {status}{_quote(body, request)})."
+        reason = reason_for(message_in(body), request)
+        text = f"{meaning} (HTTP {status}{quote(reason)})."
         wait = retry_after(headers, lowered)
-        return JudgeFailure(cause, text, retry_after=wait, parameter=parameter, maybe_billed=status < 300)
+        return JudgeFailure(
+            cause, text, retry_after=wait, parameter=parameter, maybe_billed=status < 300, reason=reason
+        )
 
     if status == 401 or says(KEY):
         text = f"The provider rejected the API key, or got none (HTTP {status})."
@@ -95,24 +105,3 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
     if 400 <= status < 500 and status not in (408, 409, 425):
         return failure(Cause.REJECTED, "The provider rejected the request")
     return failure(Cause.PROVIDER_ERROR, "The provider gave an error instead of a reply")
-
-
-def _addresses(request: Request) -> list[str]:
-    """An image's address may hold a signature. Of an embedded image, a server would echo the start."""
-    return [url.removeprefix("data:image/")[:2000] for url in request.images.values()]
-
-
-def _quote(body: str, request: Request) -> str:
-    """The server's own message, unless any word of it may have come from the prompt or from a key."""
-    found = re.search(r'"(?:message|error|detail)"\s*:\s*"([^"\\]{1,200})"', body)
-    if not found:
-        return ""
-    message = storable(found[1])
-    private = "\n".join([request.material, *_addresses(request), *secrets()]).lower()
-    words = re.findall(r"\w{4,}|[^\x00-\x7f]|\d+", message.lower())
-    lines = (
-        text.strip().lower() for text in (request.rubric[:20], request.case.task, *request.case.outputs, *secrets())
-    )
-    if any(word in private for word in words) or any(line and line in message.lower() for line in lines):
-        return ""
-    return f": {message.rstrip('.')}"

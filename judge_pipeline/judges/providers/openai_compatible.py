@@ -38,7 +38,7 @@ class OpenAICompatible:
         except TimeoutError:
             raise JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.", maybe_billed=True) from None
         except aiohttp.ClientConnectorError as error:
-            raise unreachable(error.os_error) from None
+            raise unreachable(error) from None
         except aiohttp.ClientError as error:
             text = f"The connection broke ({type(error).__name__})."
             sent = not isinstance(error, aiohttp.ClientHttpProxyError)

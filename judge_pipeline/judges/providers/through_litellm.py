@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import ssl
 import zlib
 from collections.abc import AsyncIterator, Iterator
 from contextvars import ContextVar
@@ -17,6 +18,7 @@ from judge_pipeline.judges.model import JudgeModel, ModelFacts
 from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded, unreachable
 from judge_pipeline.judges.providers.listing import Listing
+from judge_pipeline.judges.providers.unsent import NO_KEY, why_unsent
 
 # Without these, importing litellm downloads a price map and header config, and loads a stranger's .env.
 export_variables(
@@ -33,7 +35,13 @@ litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
 logging.getLogger("LiteLLM").disabled = True  # its records can hold prompts
 
-CONNECT_ERRORS = (aiohttp.ClientConnectorError, aiohttp.ClientHttpProxyError, httpx.ConnectError, httpx.ConnectTimeout)
+CONNECT_ERRORS = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ClientHttpProxyError,
+    httpx.ConnectError,
+    httpx.ConnectTimeout,
+    ssl.SSLCertVerificationError,
+)
 TAKES_A_CLIENT = (
     "anthropic", "bedrock", "deepseek", "fireworks_ai", "gemini", "groq", "hosted_vllm", "mistral", "ollama",
     "ollama_chat", "openrouter", "together_ai", "vertex_ai", "xai",
@@ -133,6 +141,14 @@ class ThroughLiteLLM:
                 text = "It cannot take an image by its address, and none is downloaded."
                 raise JudgeFailure(Cause.IMAGE_URLS, text, sent=False)
 
+    def _unsent(self, chain: list[BaseException]) -> bool:
+        if _statuses.get() or any(isinstance(each, httpx.HTTPStatusError) for each in chain):
+            return False
+        if self._takes_a_client or self._provider in ("openai", "azure"):  # any reply would have been seen
+            return True
+        local = any(isinstance(each, ImportError | UnsupportedParamsError) for each in chain)
+        return local or bool(NO_KEY.search(str(chain[-1]).lower()))
+
     def _classify(self, error: Exception, request: Request) -> JudgeFailure:
         chain = list(_chain(error))
         # litellm rewrites statuses and bodies. The server's own are in the innermost error that has a response.
@@ -140,16 +156,14 @@ class ThroughLiteLLM:
         for each in chain:
             if isinstance(each, JudgeFailure):
                 return JudgeFailure(each.cause, str(each), maybe_billed=each.maybe_billed)
-            if isinstance(each, CONNECT_ERRORS):
-                return unreachable(each)
-            if isinstance(each, UnsupportedParamsError):
-                failure = classify(each.status_code, str(each), {}, request)
-                failure.sent = False
-                return failure
+        if failed := [each for each in chain if isinstance(each, CONNECT_ERRORS)]:
+            return unreachable(failed[-1])
         if any(isinstance(each, TimeoutError) for each in chain):
             return JudgeFailure(Cause.TIMEOUT, f"No reply within {self._timeout:g} s.", maybe_billed=True)
         if broke := [type(each).__name__ for each in chain if isinstance(each, httpx.TransportError)]:
             return JudgeFailure(Cause.PROVIDER_ERROR, f"The connection broke ({broke[0]}).", maybe_billed=True)
+        if self._unsent(chain):
+            return why_unsent(chain, request)
         real: Any = responses[-1] if responses else None
         if real is not None and real.is_closed and real.text:
             return classify(real.status_code, real.text, real.headers, request)
