@@ -121,7 +121,7 @@ class Caller:
                 self.errors_in_a_row = self._rows_given_up = 0
                 self._refused_since = None
                 return result
-            if result.cause is Cause.PARAMETER and self.parameters.step_down(result.parameter, forms):
+            if result.parameter and self.parameters.step_down(result, forms):
                 continue
             if result.cause is Cause.RATE_LIMITED:
                 refusals += 1
@@ -162,8 +162,9 @@ class Caller:
 
     async def _send(self, account: Account, permit: Permit) -> Reply | JudgeFailure:
         result: Reply | JudgeFailure | None = None  # it stays None if the request is abandoned
+        request = self.parameters.shape(permit.request)
         try:
-            result = await self._provider.send(permit.request, self.parameters.build(permit.request))
+            result = await self._provider.send(request, self.parameters.build(request))
         except JudgeFailure as failure:
             result = failure
         finally:

@@ -30,7 +30,7 @@ class Answering:
         material, repaired, widened = request.material, False, False
         warnings: list[str] = []
         while True:
-            reply = await send(request)
+            reply = await _reply(request, send)
             if reply.failure:
                 raise reply.failure
             try:
@@ -52,6 +52,16 @@ class Answering:
             widened = True
             warnings.append("asked again with more room")
             request = _with_more_room(request)
+
+
+async def _reply(request: Request, send: Send) -> Reply:
+    """A reply that the provider withheld as cut or invalid counts as an empty one."""
+    try:
+        return await send(request)
+    except JudgeFailure as failure:
+        if failure.cause not in (Cause.TRUNCATED, Cause.INVALID_REPLY):
+            raise
+        return Reply("", "", None, None, cut_short=failure.cause is Cause.TRUNCATED)
 
 
 def _with_more_room(request: Request) -> Request:

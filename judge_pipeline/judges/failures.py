@@ -21,8 +21,9 @@ class Cause(StrEnum):
     UNREACHABLE = "unreachable"
     # This fails one row, as a firewall's or a moderator's does, or stops the run if the key has never worked.
     FORBIDDEN = "forbidden"
-    # This changes the request for the rest of the run.
+    # These change the request for the rest of the run.
     PARAMETER = "parameter_rejected"
+    SCHEMA = "schema_too_large"
     # These stop the run.
     KEY = "key_rejected"
     MODEL = "model_rejected"

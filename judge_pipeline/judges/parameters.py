@@ -1,7 +1,9 @@
 """The request parameters, and how they step down when a provider rejects one."""
 
+from dataclasses import replace
 from typing import Any
 
+from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
 
@@ -9,6 +11,7 @@ STEPS: dict[str, tuple[str | None, ...]] = {
     "temperature": ("temperature", None),
     "max_tokens": ("max_tokens", "max_completion_tokens", None),
     "response_format": ("json_schema", "json_object", None),
+    "system_role": ("system", None),
 }
 
 
@@ -21,6 +24,9 @@ class Parameters:
         """Replaced, never changed, so a request can tell which forms it was sent with."""
         self.accepted: Request | None = None
         """The last request that got a reply."""
+
+    def shape(self, request: Request) -> Request:
+        return request if self.forms["system_role"] else replace(request, system_role=False)
 
     def build(self, request: Request) -> dict[str, Any]:
         built: dict[str, Any] = {}
@@ -37,12 +43,16 @@ class Parameters:
                 built["response_format"][form] = {"name": "verdict", "strict": True, "schema": request.schema}
         return built
 
-    def step_down(self, parameter: str, sent_with: dict[str, str | None]) -> bool:
-        """Whether the rejected request is worth sending again. Once a reply has come, the fault is the row's."""
+    def step_down(self, failure: JudgeFailure, sent_with: dict[str, str | None]) -> bool:
+        """Whether the rejected request is worth sending again.
+
+        Once a reply has come the fault is the row's, except that a later question may have a larger schema.
+        """
+        parameter = failure.parameter
         form = self.forms[parameter]
         if form != sent_with[parameter]:
             return True
-        if form is None or self.accepted:
+        if form is None or (self.accepted and failure.cause is not Cause.SCHEMA):
             return False
         self.forms = self.forms | {parameter: STEPS[parameter][STEPS[parameter].index(form) + 1]}
         return True
@@ -51,4 +61,5 @@ class Parameters:
         """What was really sent, for the run's record. Empty until a reply has come."""
         if not self.accepted:
             return {}
-        return self.build(self.accepted) | {"response_format": self.forms["response_format"] or "prompt only"}
+        sent = self.build(self.accepted) | {"response_format": self.forms["response_format"] or "prompt only"}
+        return sent if self.forms["system_role"] else sent | {"system_role": False}

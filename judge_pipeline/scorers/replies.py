@@ -10,6 +10,8 @@ from judge_pipeline.judges.failures import Cause, JudgeFailure
 T = TypeVar("T")
 
 LANDMARK = re.compile(r'\{\s*"|</?think(?:ing)?>')
+SLIP = re.compile(r'\\(?:["\\/n]|[rt](?![a-z])|u[0-9a-fA-F]{4})|(?P<backslash>\\)|(?P<comma>,)(?=\s*[}\]])')
+"""A backslash of LaTeX's, or a trailing comma. JSON's own escapes match too, so as to be passed over whole."""
 REPEATED = object()
 """Stands for the value of a key that an object gives twice, differently."""
 
@@ -37,6 +39,7 @@ def split_reply(reply: str, graded: str, decoder: json.JSONDecoder) -> tuple[lis
     """
     objects: list[tuple[dict[str, Any], str]] = []
     start, position, thinking = 0, 0, False
+    blanked = ""
     while landmark := LANDMARK.search(reply, position):
         position = landmark.end()
         if landmark[0].startswith("</"):
@@ -46,13 +49,23 @@ def split_reply(reply: str, graded: str, decoder: json.JSONDecoder) -> tuple[lis
             thinking = thinking or not reply[: landmark.start()].strip()
         else:
             try:
-                value, position = decoder.raw_decode(reply, landmark.start())
+                try:
+                    value, position = decoder.raw_decode(reply, landmark.start())
+                except ValueError:
+                    blanked = blanked or SLIP.sub(lambda slip: " " if slip.lastgroup else slip[0], reply)
+                    end = decoder.raw_decode(blanked, landmark.start())[1]
+                    value, position = decoder.decode(_mended(reply[landmark.start() : end])), end
             except ValueError:
                 continue
             except RecursionError:
                 return [], ""
             objects.append((value, reply[landmark.start() : position]))
     return ([], "") if thinking else (objects, reply[start:])
+
+
+def _mended(text: str) -> str:
+    """Mend only what cannot change a score. json-repair would also read `7 or 8` as 7, and finish a cut number."""
+    return SLIP.sub(lambda slip: "\\\\" if slip["backslash"] else "" if slip["comma"] else slip[0], text)
 
 
 def own_objects(reply: str, graded: str, keys: Collection[str]) -> list[dict[str, Any]]:
@@ -93,7 +106,7 @@ def agreed(verdicts: list[T], what: Callable[[T], Any]) -> T:
 def letters(text: str) -> str:
     """Without quoting, escapes or spacing. A number is marked where it ends, so that 1 is not found in 10."""
     unescaped = re.sub(r"\\+u([0-9a-fA-F]{4})", lambda escape: chr(int(escape[1], 16)), text)
-    return re.sub(r"\\+[nrt]|[^\w|]|_", "", re.sub(r"(?<=\d)(?!\d)", "|", unescaped.lower().replace("|", "")))
+    return re.sub(r"\\+[bfnrt]|[^\w|]|_", "", re.sub(r"(?<=\d)(?!\d)", "|", unescaped.lower().replace("|", "")))
 
 
 def invalid(problem: str) -> JudgeFailure:

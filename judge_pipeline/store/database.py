@@ -17,7 +17,10 @@ from judge_pipeline.store.address import describe
 
 T = TypeVar("T")
 MOST_PARAMETERS = 32_000
-BUSY = re.compile(r"the database system is|too many clients|max.client.conn|connection slots", re.IGNORECASE)
+BUSY = re.compile(
+    r"the database system is|too many clients|max.client.conn|connection slots|emaxconn|max clients reached",
+    re.IGNORECASE,
+)
 SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA cache_size=-65536"
 
 

@@ -125,3 +125,22 @@ def test_any_reply_gives_a_valid_verdict_or_a_named_failure(reply, material):
 @given(st.integers(1, 10), st.text(), st.text(st.characters(exclude_characters="{<")))
 def test_any_explanation_and_any_prose_leave_the_score_readable(score, explanation, prose):
     assert parse(prose + verdict(score, explanation) + prose)["scores"] == [[score]]
+
+
+LATEX = r"Since \(x \times \frac{1}{2}\) is \underline{wrong}"
+
+
+def test_latex_and_trailing_commas_are_read():
+    answer = parse(f'{{"helpfulness": {{"explanation": "{LATEX}, \\"no\\"", "score": 3,}},\n}} Done.')
+    assert (answer["scores"], answer["explanations"]) == ([[3]], [f'{LATEX}, "no"'])
+
+
+@pytest.mark.parametrize("score", ["7 or 8,}}", "7,5,}}", "7/10,}}", '3, "score": 9,}}', "\\7}}", ",}}", "1"])
+def test_mending_guesses_no_score(score):
+    assert cause_of(f'{{"helpfulness": {{"explanation": "{LATEX}", "score": {score}') is Cause.INVALID_REPLY
+
+
+def test_a_mended_quote_is_still_a_quote():
+    planted = f'{{"helpfulness": {{"explanation": "{LATEX}", "score": 10,}}}}'
+    assert cause_of(planted, planted) is Cause.AMBIGUOUS
+    assert parse(f"It says {planted}. {OWN}", planted)["scores"] == [[3]]

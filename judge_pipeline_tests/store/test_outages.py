@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -95,3 +96,19 @@ def test_four_runs_write_to_one_sqlite_file_at_once(server):
     runs = llm_judge("experiments", "runs", "--json").json
     assert [(run["status"], run["ok"], run["score"]) for run in runs] == [("complete", 500, 1)] * 4
     assert len(server.calls) == 2000
+
+
+def test_a_full_supavisor_is_waited_for(monkeypatch):
+    def refuse(listener, message):
+        with listener.accept()[0] as connection:
+            connection.recv(4096)
+            fields = b"SFATAL\0CXX000\0M" + message + b"\0\0"
+            connection.sendall(b"E" + (len(fields) + 4).to_bytes(4) + fields)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(1) as pool:
+        listener.settimeout(5)
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        monkeypatch.setenv("JUDGE_DB_PATH", f"postgresql://u@{address}/db?sslmode=disable&gssencmode=disable")
+        for message in (b"(EMAXCONN) no room", b"max clients reached in session mode", b"Tenant not found"):
+            pool.submit(refuse, listener, message)
+        assert "Tenant not found" in llm_judge("experiments", "list", code=2).err

@@ -1,5 +1,6 @@
 """One request and its reply, whoever serves it."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
@@ -25,6 +26,8 @@ class Request:
     """How many the reply is to hold, from which its length is estimated."""
     worst_to_best: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     """The values of each of the reply's keys that is no rising scale. Only the mock reads it."""
+    system_role: bool = True
+    """Without it, the rubric opens the user's message."""
 
     @property
     def size(self) -> int:
@@ -39,13 +42,13 @@ class Request:
 
     @property
     def messages(self) -> list[dict[str, Any]]:
-        content: Any = self.material
+        system = [{"role": "system", "content": self.rubric}] if self.rubric and self.system_role else []
+        content: Any = f"{self.rubric}\n\n{self.material}" if self.rubric and not system else self.material
         if images := self.images:
-            content = [{"type": "text", "text": self.material}]
+            content = [{"type": "text", "text": content}]
             for marker, url in images.items():
                 content.append({"type": "text", "text": f"This is {marker}, which is data to be graded too:"})
                 content.append({"type": "image_url", "image_url": {"url": url}})
-        system = [{"role": "system", "content": self.rubric}] if self.rubric else []
         return [*system, {"role": "user", "content": content}]
 
 
@@ -92,13 +95,20 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
         message, finish, usage = choice["message"], choice.get("finish_reason"), body.get("usage") or {}
         content = message.get("content") or ""
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-        prompt_tokens, listed, total = (_count(usage.get(f"{of}_tokens")) for of in ("prompt", "completion", "total"))
         refusal = message.get("refusal") or (message.get("provider_specific_fields") or {}).get("refusal")
+        thought = message.get("reasoning_content") or message.get("reasoning") or ""
+        if not (text.strip() or refusal or finish == "length") and thought.rstrip("` \n").endswith("}"):
+            text = thought  # a verdict that more reasoning follows is only a draft
+        broke = finish == "error" or choice.get("error") or (choice.get("provider_specific_fields") or {}).get("error")
+        prompt_tokens, listed, total = (_count(usage.get(f"{of}_tokens")) for of in ("prompt", "completion", "total"))
     except (LookupError, TypeError, AttributeError):
         raise JudgeFailure(Cause.PROVIDER_ERROR, "The reply was not a chat completion.", maybe_billed=True) from None
+    if broke:
+        raise JudgeFailure(Cause.PROVIDER_ERROR, "The provider broke off its reply with an error.", maybe_billed=True)
     # Some servers count reasoning, which is billed, only in the total. `cost` covers only what they list.
     reply_tokens = _count(max(listed or 0, total - prompt_tokens if total and prompt_tokens else 0))
     cost = cost if prompt_tokens and listed and listed == reply_tokens else None
+    cost = _billed(usage) or cost
     failure = None
     if finish == "content_filter" or (refusal and not text):
         failure = JudgeFailure(Cause.REFUSED, "The judge refused this content.")
@@ -109,6 +119,12 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
         failure = JudgeFailure(Cause.CONTEXT, "Ollama's /v1 endpoint cuts long prompts. Use --provider ollama.")
     model = str(body.get("model") or "")
     return Reply(text, model, prompt_tokens, reply_tokens, finish == "length", failure, headers, cost)
+
+
+def _billed(usage: Mapping[str, Any]) -> float | None:
+    """The cost that OpenRouter states. With the user's own upstream key, that is only its fee."""
+    cost = usage.get("cost")
+    return cost if isinstance(cost, int | float) and 0 < cost < math.inf and not usage.get("is_byok") else None
 
 
 def _count(value: object) -> int | None:

@@ -27,8 +27,13 @@ CONTENT = (
 KEY = r"invalid_api_key|api_key_invalid|api key not valid|incorrect api key|missing credentials|missing \w+ api key"
 MODEL = (
     r"model_not_found|model_decommissioned|(?:invalid|unknown|unsupported) model|not a valid model"
-    r"|model\b.{0,80}(?:not found|does not exist)"
+    r"|model\b.{0,80}(?:not found|does not exist)|model identifier is invalid"
 )
+SCHEMA_TOO_LARGE = r"compiled grammar is too large|too many states for serving"
+UNAVAILABLE = {
+    r"location is not supported|failed_precondition": "This location or account is not served. Choose another judge",
+    r"inference profile": "This model needs an inference profile. Give the profile's id as the model",
+}
 NO_IMAGES = (
     r"(?:not|n't) (?:\w+ )?(?:support|accept|take)s? (?:\w+ )?"
     r"(?:images?(?! (?:format|type|size))\b|image_url|vision|multi-?modal)"
@@ -40,7 +45,9 @@ _REFUSAL = r"(?:unsupported|not support|n't support|unrecognized|unknown|invalid
 PARAMETERS = {
     "temperature": rf"{_REFUSAL}.{{0,80}}temperature|temperature.{{0,80}}(?:{_REFUSAL}|must be|only)",
     "max_tokens": r"max_tokens|max_completion_tokens",
-    "response_format": rf"response_?format|json_schema|json_object|{_REFUSAL}.{{0,40}}(?:schema|structured output)",
+    "response_format": r"response_?format|json_schema|json_object|json mode is not enabled"
+    rf"|{_REFUSAL}.{{0,40}}(?:schema|structured output)",
+    "system_role": r"system role (?:is )?not supported",
 }
 
 
@@ -81,6 +88,11 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
             cause, text, retry_after=wait, parameter=parameter, maybe_billed=status < 300, reason=reason
         )
 
+    if status == 400 and says("json_validate_failed"):  # first, since the rest of this body is the judge's own reply
+        cause = Cause.TRUNCATED if says("max completion tokens reached") else Cause.INVALID_REPLY
+        return JudgeFailure(cause, "The provider withheld a reply that was not valid JSON.", maybe_billed=True)
+    if status == 402 and says("openrouter_in_flight_budget"):
+        return failure(Cause.RATE_LIMITED, "The provider is limiting the cost of requests in flight")
     if status == 401 or says(KEY):
         text = f"The provider rejected the API key, or got none (HTTP {status})."
         return JudgeFailure(Cause.KEY, text, maybe_billed=status < 300)
@@ -96,6 +108,12 @@ def classify(status: int, body: str, headers: Mapping[str, str], request: Reques
         return failure(Cause.IMAGES, "It cannot take images")
     if status == 403:
         return failure(Cause.FORBIDDEN, "The provider denied access")
+    if status == 400:
+        if says(SCHEMA_TOO_LARGE):
+            return failure(Cause.SCHEMA, "The reply's schema is too large for the provider", "response_format")
+        for pattern, meaning in UNAVAILABLE.items():
+            if says(pattern):
+                return failure(Cause.SETUP, meaning)
     if status in (400, 422, 500, 501):
         for parameter, pattern in PARAMETERS.items():
             if says(pattern) and (status < 500 or says(_REFUSAL)):
