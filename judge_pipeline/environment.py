@@ -1,5 +1,6 @@
 """The one place that reads the environment and `.env`."""
 
+import json
 import os
 import re
 
@@ -47,13 +48,40 @@ def environment() -> Environment:
         raise UserError(" ".join(problems)) from None
 
 
+def extra_headers() -> dict[str, str]:
+    """`JUDGE_HEADERS`, which go with every request to the judge."""
+    try:
+        headers = json.loads(variables().get("JUDGE_HEADERS", "{}"))
+    except ValueError:
+        headers = None
+    if isinstance(headers, dict) and all(
+        re.fullmatch(r"[\w.-]+", name, re.ASCII) and isinstance(value, str) and re.fullmatch(r" *[!-~][ -~]*", value)
+        for name, value in headers.items()
+    ):
+        return {name: value.strip() for name, value in headers.items()}
+    raise UserError('JUDGE_HEADERS must be a JSON object of header names and ASCII texts, such as {"X-Team": "blue"}.')
+
+
+def proxy_for(scheme: str, host: str) -> str | None:
+    """The proxy for an address, by the usual variables, which may be in `.env`, or by the system's settings."""
+    import urllib.request
+
+    named = {name.lower(): value for name, value in variables().items()}
+    proxies = {name.removesuffix("_proxy"): value for name, value in named.items() if name.endswith("_proxy")}
+    proxies |= urllib.request.getproxies()
+    if urllib.request.proxy_bypass(host) or urllib.request.proxy_bypass_environment(host, proxies):  # type: ignore[attr-defined]
+        return None
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
 def secrets() -> list[str]:
     """Every value that looks like a credential, whichever provider it is for."""
-    found = []
+    found = list(extra_headers().values())
     for name, value in variables().items():
         if name.endswith(("_KEY", "_TOKEN", "_SECRET", "_KEY_ID")):
             found.append(value)
-        elif name.endswith(("_BASE_URL", "_API_BASE")):
+        elif name.endswith(("_BASE_URL", "_API_BASE", "_PROXY", "_proxy")):
             found += re.findall(r"(?<=:)[^:/@]+(?=@)|(?<==)[^&]+", value)  # a password, and the query's values
     return found
 

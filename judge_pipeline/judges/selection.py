@@ -9,6 +9,17 @@ from judge_pipeline.judges.providers.exchange import Provider
 from judge_pipeline.settings import JudgeOptions, RunOptions
 
 COMPATIBLE = "openai_compatible"
+FIRST_ADDRESS = {
+    COMPATIBLE: "JUDGE_OPENAI_BASE_URL",
+    "bedrock": "AWS_BEDROCK_RUNTIME_ENDPOINT",
+    "fireworks_ai": "FIREWORKS_API_BASE",
+    "friendliai": "FRIENDLI_API_BASE",
+    "meta_llama": "LLAMA_API_BASE",
+    "mistral": "MISTRAL_AZURE_API_BASE",
+    "openai": "OPENAI_BASE_URL",
+    "vertex_ai": "VERTEXAI_API_BASE",
+}
+"""The variable that a provider reads first, where that is not `<PROVIDER>_API_BASE`."""
 NO_JUDGE = """No judge is configured. Pick one, by flags, in judge.yaml, or with JUDGE_PROVIDER and JUDGE_MODEL:
   --provider openai --model gpt-6-luna      any litellm provider, with its usual key variable
   --provider openai_compatible --model M    your own server, at JUDGE_OPENAI_BASE_URL
@@ -36,22 +47,29 @@ def key_variable(provider: str) -> str:
     return "JUDGE_OPENAI_API_KEY" if provider == COMPATIBLE else f"{provider.upper()}_API_KEY"
 
 
+def _address(provider: str) -> tuple[str, str]:
+    """The variable that says where this provider's requests go, and its value, which is empty if none does."""
+    prefix = provider.upper().removesuffix("_CHAT")
+    names = [FIRST_ADDRESS[provider]] if provider in FIRST_ADDRESS else []
+    if provider != COMPATIBLE:
+        names += [f"{prefix}_API_BASE", f"{prefix}_BASE_URL"]
+    values = variables()
+    return next(((name, values[name]) for name in names if name in values), (names[0], ""))
+
+
 def endpoint(provider: str) -> str | None:
     """Where the environment points this provider, without credentials or query."""
-    prefix = provider.upper().removesuffix("_CHAT")
-    names = ["JUDGE_OPENAI_BASE_URL"] if provider == COMPATIBLE else [f"{prefix}_BASE_URL", f"{prefix}_API_BASE"]
-    values = variables()
-    name = next((name for name in names if name in values), None)
-    if name is None and provider != COMPATIBLE:
+    name, address = _address(provider)
+    if not address and provider != COMPATIBLE:
         return None
     try:
-        url = urlsplit(values.get(name or "", ""))
+        url = urlsplit(address)
         if url.scheme in ("http", "https") and url.hostname and url.port != 0:
             path = url.path.rstrip("/").removesuffix("/chat/completions")
             return f"{url.scheme}://{url.netloc.rpartition('@')[2]}{path}"
     except ValueError:
         pass
-    raise UserError(f"Set {name or names[0]} to the server's address, such as http://localhost:8000/v1.")
+    raise UserError(f"Set {name} to the server's address, such as http://localhost:8000/v1.")
 
 
 def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
@@ -67,11 +85,11 @@ def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
         raise UserError(
             f"{key_variable(spec.provider)} holds a curly quote or another stray character. Paste it again."
         )
+    _, url = _address(spec.provider)
     if spec.provider == COMPATIBLE:
         from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 
-        url = variables()["JUDGE_OPENAI_BASE_URL"]
         return OpenAICompatible(spec, url, key, options.timeout)
     from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 
-    return ThroughLiteLLM(spec, options.timeout, options.context_tokens)
+    return ThroughLiteLLM(spec, url, options.timeout, options.context_tokens)

@@ -14,8 +14,8 @@ from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY
-from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
-from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+from judge_pipeline.judges.selection import open_provider
+from judge_pipeline.settings import RunOptions
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_rows
 from judge_pipeline_tests.support.conversations import DOT, DOT_URL
 from judge_pipeline_tests.support.judge_server import completion, error
@@ -44,14 +44,11 @@ def ask(server, only_loopback, monkeypatch):
     """One request through a provider. Returns its reply, or its failure."""
 
     def ask(name, url=server.url, timeout=30, image=None):
-        prefix = {"fireworks_ai": "FIREWORKS", "mistral": "MISTRAL_AZURE"}.get(name, name.upper())
-        monkeypatch.setenv(f"{prefix}_API_BASE", url.removesuffix("/v1") if name == "ollama" else url)
-        monkeypatch.setenv(f"{prefix}_API_KEY", "key")
+        url = url.removesuffix("/v1") if name == "ollama" else url
+        monkeypatch.setenv("JUDGE_OPENAI_BASE_URL" if name == "openai_compatible" else f"{name.upper()}_BASE_URL", url)
+        monkeypatch.setenv(f"{name.upper()}_API_KEY", "key")
         judge = JudgeModel(provider=name, model=MODELS.get(name, "m"), endpoint=url, temperature=0, max_tokens=100)
-        if name == "openai_compatible":
-            provider = OpenAICompatible(judge, url, None, timeout)
-        else:
-            provider = ThroughLiteLLM(judge, timeout, 4096)
+        provider = open_provider(judge, RunOptions(timeout=timeout))
 
         text, images = ("Xyzzy [image one]", {"one": image}) if image else ("Xyzzy", {})
         case = Case(0, "0", text, ("Plugh",), (), "", "ab" * 16, images=images)
@@ -169,6 +166,15 @@ def test_ollama_gets_no_request_but_the_chat(server, ask, monkeypatch):
     monkeypatch.setitem(MODELS, "ollama", "never-seen:1b")
     server.script = lambda call: sent(answer("ollama"))
     assert (ask("ollama").text, len(server.calls)) == ("Hi", 1)
+
+
+@pytest.mark.parametrize("name", MAIN + OTHERS)
+def test_judge_headers_are_sent_as_headers(server, ask, name, monkeypatch):
+    monkeypatch.setenv("JUDGE_HEADERS", '{"X-Team": "ultramarine"}')
+    server.script = lambda call: sent(answer(name))
+    assert ask(name).text == "Hi"
+    [call] = server.calls
+    assert (call.headers["X-Team"], "ultramarine" in json.dumps(call.body)) == ("ultramarine", False)
 
 
 @pytest.mark.parametrize("name", MAIN)

@@ -1,13 +1,14 @@
 """A plain POST to any server that speaks OpenAI's chat API. It costs about a fiftieth of litellm's CPU a call."""
 
 import json
-import urllib.request
 from typing import Any
 
 import aiohttp
 import orjson
 from yarl import URL
 
+from judge_pipeline.environment import extra_headers, proxy_for
+from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel, ModelFacts, asks_for_reasoning
 from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
@@ -24,9 +25,12 @@ class OpenAICompatible:
         self._url = base.with_path(path, keep_query=True)
         self._model = judge.model
         self._timeout = timeout
-        self._headers = {"Content-Type": "application/json"}
+        self._headers = {"content-type": "application/json"}
         if api_key and not base.user:
-            self._headers["Authorization"] = f"Bearer {api_key}"
+            self._headers["authorization"] = f"Bearer {api_key}"
+        self._headers |= {name.lower(): value for name, value in extra_headers().items()}
+        if base.user and "authorization" in self._headers:
+            raise UserError("JUDGE_OPENAI_BASE_URL has a user, and JUDGE_HEADERS has Authorization. Keep one.")
         self._session: aiohttp.ClientSession | None = None
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
@@ -54,12 +58,11 @@ class OpenAICompatible:
 
     def _connect(self) -> aiohttp.ClientSession:
         # aiohttp's trust_env would look the proxy up again, in a thread, for every request.
-        direct = urllib.request.proxy_bypass(self._url.host or "")
         return aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers=self._headers,
-            proxy=None if direct else urllib.request.getproxies().get(self._url.scheme),
+            proxy=proxy_for(self._url.scheme, self._url.host or ""),
             timeout=aiohttp.ClientTimeout(total=self._timeout),
         )
 

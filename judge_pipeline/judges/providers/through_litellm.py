@@ -11,7 +11,7 @@ from typing import Any
 import aiohttp
 import httpx
 
-from judge_pipeline.environment import export_variables
+from judge_pipeline.environment import export_variables, extra_headers
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel, ModelFacts
@@ -57,7 +57,7 @@ _statuses: ContextVar[list[int]] = ContextVar("statuses")
 
 
 class ThroughLiteLLM:
-    def __init__(self, judge: JudgeModel, timeout: float, context_tokens: int) -> None:
+    def __init__(self, judge: JudgeModel, base_url: str, timeout: float, context_tokens: int) -> None:
         provider, model = judge.provider, judge.model
         export_variables()
         if provider not in litellm.provider_list:
@@ -72,6 +72,10 @@ class ThroughLiteLLM:
         self._takes_a_client = provider in TAKES_A_CLIENT
         self._http: AsyncHTTPHandler | None = None
         self._options: dict[str, Any] = {"model": f"{provider}/{model}", "timeout": timeout, "max_retries": 0}
+        if base_url:  # litellm would read only some of the variables that it may have come from
+            self._options["api_base"] = base_url
+        if headers := extra_headers():
+            self._options["extra_headers"] = headers
         if provider in ("ollama", "ollama_chat"):
             # About a model that it does not list, litellm asks the server: blocking, and with no limit on the reply.
             litellm.model_cost.setdefault(f"ollama_chat/{model}", {"litellm_provider": "ollama_chat", "mode": "chat"})
