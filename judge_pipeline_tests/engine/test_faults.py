@@ -248,8 +248,21 @@ def test_ollama_is_told_not_to_cut_the_prompt(server, monkeypatch):
     assert (body["truncate"], body["shift"], body["options"]["num_ctx"]) == (False, False, 16384)
 
 
-def test_a_prompt_that_ollamas_v1_endpoint_may_have_cut_is_no_score(server):
-    write_jsonl("long.jsonl", [{"prompt": "Sum up", "response": "word " * 10_000}])
-    server.script = lambda call: completion(call.verdict(), usage=(4096, 20), system_fingerprint="fp_ollama")
-    llm_judge("batch", "--input", "long.jsonl", "--output", "out.csv", code=3)
-    assert "--provider ollama" in only_row()["error"]
+@pytest.mark.parametrize(
+    ("text", "times", "tokens", "cut"),
+    [
+        ("word ", 10_000, 4096, True),
+        ("word ", 40_000, 16_000, True),
+        ("字", 40_000, 16_386, True),
+        ("word ", 10_000, 0, True),
+        ("word ", 2_700, 2_900, False),
+        ("word ", 16_000, 16_300, False),
+        ("слово ", 2_500, 2_900, False),
+        ("x\n" + " " * 40, 900, 2_900, False),
+    ],
+)
+def test_a_prompt_that_ollamas_v1_endpoint_cut_is_no_score_and_a_whole_one_is(server, text, times, tokens, cut):
+    write_jsonl("long.jsonl", [{"prompt": "Sum up", "response": text * times}])
+    server.script = lambda call: completion(call.verdict(), usage=(tokens, 20), system_fingerprint="fp_ollama")
+    llm_judge("batch", "--input", "long.jsonl", "--output", "out.csv", code=3 if cut else 0)
+    assert ("--provider ollama" in only_row()["error"], only_row()["overall_score"] == "") == (cut, cut)

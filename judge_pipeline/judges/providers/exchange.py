@@ -8,8 +8,7 @@ from typing import Any, Protocol
 from judge_pipeline.datasets.cases import Case, image_marker
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import ModelFacts
-
-OLLAMA_DEFAULT_CONTEXT = 4096
+from judge_pipeline.judges.providers.ollama import was_cut
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,10 +111,7 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
     failure = None
     if finish == "content_filter" or (refusal and not text):
         failure = JudgeFailure(Cause.REFUSED, "The judge refused this content.")
-    elif (
-        body.get("system_fingerprint") == "fp_ollama"
-        and (prompt_tokens or 0) <= OLLAMA_DEFAULT_CONTEXT < request.size / 3
-    ):
+    elif body.get("system_fingerprint") == "fp_ollama" and was_cut(request.rubric + request.material, prompt_tokens):
         failure = JudgeFailure(Cause.CONTEXT, "Ollama's /v1 endpoint cuts long prompts. Use --provider ollama.")
     model = str(body.get("model") or "")
     return Reply(text, model, prompt_tokens, reply_tokens, finish == "length", failure, headers, cost)
