@@ -33,10 +33,11 @@ def write_junit(path: str, report: Report) -> None:
     """Names hold no run id, so that CI can follow a case from build to build."""
     cases, name = list(_cases(report.verdict)), plain(report.run.experiment or "llm-judge")
     results = Counter(case.result for case in cases)
-    counts = {"failures": results["failure"], "errors": results["error"], "skipped": results["skipped"]}
+    counts = {"failures": results["failure"], "errors": results["error"]}
     totals = {"name": name, "tests": str(len(cases))} | {key: str(count) for key, count in counts.items()}
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(root, "testsuite", totals)
+    # Jenkins's schema allows `skipped` on a suite, and not on the root.
+    suite = ElementTree.SubElement(root, "testsuite", totals, skipped=str(results["skipped"]))
     for case in cases:
         element = ElementTree.SubElement(suite, "testcase", classname=name, name=plain(case.name))
         if case.result != "passed":

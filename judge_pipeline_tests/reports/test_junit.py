@@ -8,10 +8,21 @@ from judge_pipeline.store.records import Status
 from judge_pipeline_tests.reports.scenarios import MARKUP, hidden_fall, marked_up_report, stored_report
 from judge_pipeline_tests.support.factories import make_judged
 
+JENKINS = {
+    "testsuites": (set(), {"name", "time", "tests", "failures", "errors"}),
+    "testsuite": ({"name", "tests", "failures", "errors"}, {"skipped", "time", "timestamp"}),
+    "testcase": ({"name"}, {"classname", "time"}),
+    "system-out": (set(), set()),
+} | dict.fromkeys(("failure", "error", "skipped"), (set(), {"type", "message"}))
+"""The attributes that each element must have, and others that it may, by junit-10.xsd of Jenkins's xUnit plugin."""
+
 
 def results(report):
-    """Each case's result by name, once the totals are seen to match them."""
+    """Each case's result by name, once the totals are seen to match them and the attributes to suit Jenkins."""
     write_junit("gate.xml", report)
+    for element in ElementTree.parse("gate.xml").iter():
+        required, optional = JENKINS[element.tag]
+        assert required <= set(element.keys()) <= required | optional
     suite = ElementTree.parse("gate.xml").find("testsuite")
     found = {case.get("name"): case[0].tag.replace("system-out", "passed") for case in suite}
     counts = [list(found.values()).count(result) for result in ("failure", "error", "skipped")]
