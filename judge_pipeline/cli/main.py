@@ -54,7 +54,7 @@ def main() -> None:
         sys.unraisablehook = lambda lost: _leave() if lost.exc_value in _interrupts else sys.__unraisablehook__(lost)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, _interrupt)
-        gc.set_threshold(200_000, 20, 100)  # by default, a third of the time spent importing goes to collections
+        gc.set_threshold(500_000, 20, 100)  # by default, a third of the time spent importing goes to collections
         stdout, _ = _guard("stdout"), _guard("stderr")
         code = invoke(sys.argv[1:])
         sys.stdout.flush()
