@@ -61,9 +61,8 @@ class Account:
 
 class Caller:
     def __init__(
-        self, run: Run, provider: Provider, pacer: Pacer, budget: Budget, recorder: Recorder, has_worked: bool
+        self, run: Run, provider: Provider, pacer: Pacer, budget: Budget, recorder: Recorder, first_rows: FirstRows
     ) -> None:
-        """`has_worked` says that an earlier launch of the run got answers."""
         self.parameters = Parameters(run.judge)
         self.errors_in_a_row = 0
         self.reason: UserError | None = None
@@ -74,11 +73,11 @@ class Caller:
         self._budget = budget
         self._recorder = recorder
         self._answering = Answering()
-        self._first_rows = FirstRows(has_worked)
+        self._first_rows = first_rows
         self._budget_turn = asyncio.Lock()
         self._stopped = asyncio.Event()
         self._reached = False
-        self._has_worked = has_worked
+        self._has_worked = first_rows.answered
         self._rows_given_up = 0
         self._refused_since: float | None = None
 
@@ -106,7 +105,8 @@ class Caller:
             self._first_rows.answered = True
         except JudgeFailure as failure:
             if among_first and (why := self._first_rows.failed(failure)):
-                self.stop(UserError(f"The judge {self._where}: {why}"))
+                ending = RunStopped if failure.cause is Cause.REJECTED else UserError
+                self.stop(ending(f"The judge {self._where}: {why}"))
             judgment = Judgment(question.key, {}, cause=failure.cause.value, error=str(failure))
         return judgment._replace(usage=account.usage)
 

@@ -15,6 +15,7 @@ from judge_pipeline.datasets.source import Source
 from judge_pipeline.engine.budget import Budget
 from judge_pipeline.engine.caller import Caller
 from judge_pipeline.engine.checkpoint import Checkpoint
+from judge_pipeline.engine.first_rows import FirstRows
 from judge_pipeline.engine.lookahead import Lookahead
 from judge_pipeline.engine.pacing.pacer import Pacer
 from judge_pipeline.engine.presence import presence
@@ -91,8 +92,9 @@ class Shard:
         budget = Budget(provider, run.settings, store.ledger.spending(run.id))
         recorder = Recorder(run, store, budget, line_id)
         pacer = Pacer(run.settings.workers, run.settings.timeout, self._count)
-        caller = Caller(run, provider, pacer, budget, recorder, has_worked=self._progress.earlier > 0)
         source, spent_before = CheckedSource(run, self._source), store.outcomes.unfinished(run.id)
+        first_rows = FirstRows(has_worked=self._progress.earlier > 0, has_failed=bool(spent_before))
+        caller = Caller(run, provider, pacer, budget, recorder, first_rows)
         runner = Runner(source, Scoring(run), caller, recorder, checkpoint, self._progress, spent_before)
         saving = asyncio.create_task(recorder.keep_saving())
         watching = asyncio.create_task(self._watch(runner, saving))

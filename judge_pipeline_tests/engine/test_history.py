@@ -74,7 +74,7 @@ def test_a_sample_is_compared_on_the_rows_that_it_shares(server):
 
 @pytest.mark.parametrize(("worth", "expected"), [(3, 1), (8, 3)])
 def test_an_unfinished_first_version_is_still_the_baseline(server, worth, expected):
-    server.script = lambda call: error(400) if call.number < 10 else None
+    server.script = lambda call: error(400) if 1 <= call.number <= 10 else None
     launch("v1", [8] * 20)
     launch("v2", [worth] * 19 + [7], fail_on_regression=False)
     assert code(launch("v2")) == expected

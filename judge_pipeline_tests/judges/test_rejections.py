@@ -19,15 +19,21 @@ BOTH = pytest.mark.parametrize("judge", ["openai_compatible", "openai"])
 @BOTH
 def test_a_rejection_of_every_row_stops_the_run_with_the_reason(server, batch, judge):
     server.script = lambda call: error(400, 'Your "team" may not use this deployment')
-    assert 'Your "team" may not use this deployment' in batch(judge, rows=200, code=2).err
+    assert 'Your "team" may not use this deployment' in batch(judge, rows=200, code=3).err
     assert len(server.calls) < 4 * FIRST_WAVE
+
+
+def test_rejected_rows_at_the_start_of_a_file_do_not_keep_the_rest_from_being_judged(server, batch):
+    server.script = lambda call: error(400) if any(f"Task {n}\n" in call.prompt for n in range(20)) else None
+    assert "resuming tries all the rest" in batch("openai_compatible", rows=50, code=3).err
+    assert batch("openai_compatible", "--resume", "--json", rows=50, code=3).json["ok"] == 30
 
 
 def test_the_reason_lacks_only_the_words_that_every_row_has(server):
     tasks = [f"Xyzzy {word}" for word in ("region", "region", "blocked", "region blocked")]
     write_jsonl("rows.jsonl", [{"prompt": f"{task} {n}", "response": "Plugh"} for n, task in enumerate(tasks)])
     server.script = lambda call: error(400, "Your region is blocked near Xyzzy")
-    said = llm_judge("batch", "--input", "rows.jsonl", "--output", "out.csv", code=2).text
+    said = llm_judge("batch", "--input", "rows.jsonl", "--output", "out.csv", code=3).text
     assert "Your region is blocked near *." in said
     assert "Xyzzy" not in said
 
