@@ -60,7 +60,7 @@ def test_headers_are_kept_nowhere_and_change_no_run(server, batch, monkeypatch, 
     run_id = batch(judge, "--dry-run", "--json", "--experiment", "e", rows=5).json["run_id"]
     monkeypatch.setenv("JUDGE_HEADERS", '{"Authorization": "Token ultramarine"}')
     server.script = lambda call: error(400, f"Who is {call.headers['Authorization'].split()[1]}?")
-    said = batch(judge, "--experiment", "e", rows=5, code=2).text
+    said = batch(judge, "--experiment", "e", rows=5, code=3).text
     assert server.calls[0].headers.getall("Authorization") == ["Token ultramarine"]
     server.script = None
     assert batch(judge, "--json", "--experiment", "e", "--report", "r.html", rows=5).json["run_id"] == run_id
