@@ -29,7 +29,7 @@ def _reword(text: str, with_value: str, switch: str, column: str, input_name: st
             return found[0]
         if Settings.model_fields[name].annotation is bool:
             return switch.format(name) + word
-        if word and (name in ("kind", "provider") or _VALUE.fullmatch(word[1:])):
+        if word and (name in ("kind", "provider", "service_tier") or _VALUE.fullmatch(word[1:])):
             return with_value.format(name, word[1:])
         return name + word
 

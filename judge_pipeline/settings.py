@@ -14,6 +14,7 @@ PATHS = ("input", "questions", "output", "report", "junit", "labels")
 """The settings that name a file."""
 LARGEST_NUMBER = 1_000_000_000
 OVERALL = "overall"
+TIMEOUT, FLEX_TIMEOUT = 120, 900
 
 
 class Options(BaseModel):
@@ -200,12 +201,17 @@ class RunOptions(Options):
     run_name: str | None = Field(None, max_length=200, description="A name for the run. Default: from the file's.")
     workers: int | None = Field(None, gt=0, le=4096, description="Requests in flight. Default: adapts, up to 256.")
     shards: int = Field(1, gt=0, le=256, description="Split the judging into this many steps, for Celery workers.")
-    timeout: float = Field(120, gt=0, description="Seconds to wait for one reply.")
+    timeout: float | None = Field(
+        None, gt=0, description="Seconds to wait for one reply. Default: 120; with flex, 900."
+    )
     max_attempts: int = Field(8, gt=0, description="Tries for a request that meets transient errors.")
     context_tokens: int = Field(16384, gt=0, description="The context size to ask of Ollama.")
     no_reuse: bool = Field(False, description="Judge afresh, as a new run, even where a judgment is stored.")
     dry_run: bool = Field(False, description="Make no call: print the rows to judge, and estimated tokens and cost.")
     max_cost: float | None = Field(None, gt=0, description="Stop before the run has cost this many US dollars.")
+    service_tier: Literal["flex"] | None = Field(None, description="flex: half the price, for slower replies.")
+    batch_api: bool = Field(False, description="Use the provider's batch API: half the price, in up to a day.")
+    no_wait: bool = Field(False, description="Leave while a batch is pending. Dagster launches always do.")
     input_price: float | None = Field(None, ge=0, description="US dollars per million prompt tokens.")
     output_price: float | None = Field(None, ge=0, description="US dollars per million reply tokens.")
     baseline: str | None = Field(None, description="Compare with this run: an id, experiment/run-name, or pinned.")
@@ -217,6 +223,10 @@ class RunOptions(Options):
     @property
     def inputs(self) -> list[str]:
         return [self.input] if isinstance(self.input, str) else self.input or []
+
+    @property
+    def reply_timeout(self) -> float:
+        return self.timeout or (FLEX_TIMEOUT if self.service_tier else TIMEOUT)
 
     @field_validator("input", mode="before")
     @classmethod
@@ -252,4 +262,9 @@ class Settings(LabelOptions, GateOptions, DatasetOptions, JudgeOptions, RunOptio
             raise ValueError("Set both input_price and output_price, or neither")
         if self.early_stop and self.shards > 1:
             raise ValueError("early_stop looks at the rows in one order, so it needs shards: 1")
+        for name in ("service_tier", "early_stop") if self.batch_api else ():
+            if getattr(self, name):
+                raise ValueError(f"batch_api sends all the rows at once, at half price. Leave out either it or {name}")
+        if self.batch_api and self.shards > 1:
+            raise ValueError("batch_api leaves the work to the provider, so it needs shards: 1")
         return self

@@ -72,6 +72,9 @@ class Keywords(GateKeywords, total=False):
     max_attempts: int
     context_tokens: int
     max_cost: float
+    service_tier: Literal["flex"]
+    batch_api: bool
+    no_wait: bool
     input_price: float
     output_price: float
 

@@ -80,7 +80,7 @@ def make_dataset(context: Context) -> Events:
         emit(in_config_keys(as_lines(launch_section(launch))))
         if launch.run.settings.dry_run:
             launch.dataset.require_valid()
-            emit(text := str(estimate(launch, stores)))
+            emit(text := in_config_keys(str(estimate(launch, stores))))
             context.log.info(text)
             context.instance.add_run_tags(context.run.run_id, {tags.ESTIMATE: " ".join(text.split())})
             return

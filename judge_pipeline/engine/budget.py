@@ -4,10 +4,12 @@ import orjson
 
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.failures import JudgeFailure
-from judge_pipeline.judges.providers.exchange import Price, Provider, Reply, Request
+from judge_pipeline.judges.model import JudgeModel
+from judge_pipeline.judges.providers.exchange import Provider, Reply, Request
+from judge_pipeline.judges.providers.prices import BATCH, Price, stated_price
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.settings import RunOptions
-from judge_pipeline.store.records import Spending
+from judge_pipeline.store.records import Run, Spending
 
 FRAMING_TOKENS = 64
 """What a chat template adds to the messages."""
@@ -15,9 +17,10 @@ MOST_IMAGE_TOKENS = 50_000
 """The most that a known model bills for one image: gpt-4o-mini's 48,169."""
 
 
-def price_of(provider: Provider, options: RunOptions) -> Price | None:
+def price_of(provider: Provider, judge: JudgeModel, options: RunOptions) -> Price | None:
+    """The direct price, which has those of the other tiers."""
     if options.input_price is not None and options.output_price is not None:
-        return Price(options.input_price, options.output_price)
+        return stated_price(judge.provider, options.input_price, options.output_price)
     if options.max_cost and provider.price is None:
         raise UserError(
             "--max-cost needs the model's price, which is unknown. Set input_price and output_price "
@@ -35,9 +38,11 @@ class Budget:
     granted. So the cap holds even if this process dies, and however many others judge the same run.
     """
 
-    def __init__(self, provider: Provider, options: RunOptions, earlier: Spending) -> None:
-        self.price = price_of(provider, options)
-        self.cap = options.max_cost
+    def __init__(self, provider: Provider, run: Run, earlier: Spending) -> None:
+        self.price = price_of(provider, run.judge, run.settings)
+        self.cap = run.settings.max_cost
+        self._tier = run.settings.service_tier
+        self._in_batches = run.settings.batch_api
         self.spent = Spending(longest_reply=earlier.longest_reply)
         self.set_aside = 0.0
         self.granted = 0.0
@@ -51,11 +56,12 @@ class Budget:
         return bool(self.set_aside) and not (self._billed_before or self.spent.at_most)
 
     def worst(self, request: Request) -> float:
-        """No tokenizer makes more tokens than there are bytes."""
+        """No tokenizer makes more tokens than there are bytes, and a provider may serve flex at its direct price."""
         longest = self.spent.longest_reply
         reply_tokens = 2 * longest if longest > request.max_tokens else request.max_tokens
         prompt_tokens = prompt_bytes(request) + FRAMING_TOKENS + MOST_IMAGE_TOKENS * len(request.images)
-        return self.price.of(prompt_tokens, reply_tokens) if self.price else 0
+        price = self.price and self.price.at(BATCH if self._in_batches else None)
+        return price.at_most(prompt_tokens, reply_tokens) if price else 0
 
     def take(self, amount: float) -> bool:
         if self.spent.at_most + self.set_aside + amount > self.granted + 1e-12:
@@ -71,7 +77,7 @@ class Budget:
     def charge(self, request: Request, result: Reply | JudgeFailure | None) -> Usage:
         """Count one request. None stands for one that was abandoned. Without a bill, it counts at its worst."""
         if isinstance(result, Reply):
-            usage = Usage(1, result.input_tokens or 0, result.output_tokens or 0, self._cost(result))
+            usage = Usage(1, result.input_tokens or 0, result.output_tokens or 0, self.cost(result))
             unbilled = usage.cost is None
         else:
             usage, unbilled = Usage(calls=int(result is None or result.sent)), result is None or result.maybe_billed
@@ -82,9 +88,10 @@ class Budget:
     def exhausted(self) -> RunStopped:
         return RunStopped(f"The next request could take the run past ${self.cap:g}. Raise --max-cost to go on.")
 
-    def _cost(self, reply: Reply) -> float | None:
+    def cost(self, reply: Reply) -> float | None:
         if self._listed and reply.cost:
             return reply.cost
         if self.price is None or reply.input_tokens is None or reply.output_tokens is None:
             return None
-        return self.price.of(reply.input_tokens, reply.output_tokens)
+        price = self.price.at(reply.tier or self._tier)
+        return price.bill(reply.input_tokens, reply.output_tokens, reply.cache_read, reply.cache_written)

@@ -26,6 +26,8 @@ LONGEST_BACKOFF = 30
 LONGEST_RETRY_AFTER = 600
 REFUSED_FOR = 120
 """Seconds of nothing but 429s after which the run stops."""
+FLEX_REFUSED_FOR = 3600
+"""The same for flex, which answers 429 whenever the provider is busy."""
 TRIES_PER_TIMEOUT = 3
 """A request that timed out may have been billed, so it uses up several tries."""
 DOWN_AFTER_ROWS = 64
@@ -63,7 +65,7 @@ class Caller:
     def __init__(
         self, run: Run, provider: Provider, pacer: Pacer, budget: Budget, recorder: Recorder, first_rows: FirstRows
     ) -> None:
-        self.parameters = Parameters(run.judge)
+        self.parameters = Parameters(run.judge, run.settings.service_tier)
         self.errors_in_a_row = 0
         self.reason: UserError | None = None
         """Why the run stopped."""
@@ -169,6 +171,7 @@ class Caller:
             result = failure
         finally:
             self._pacer.release(permit.ticket, result)
+            self.parameters.caching.returned(request, answered=isinstance(result, Reply))
             self._budget.give_back(permit.set_aside)
             account.usage = account.usage.plus(self._budget.charge(permit.request, result))
         self._reached = self._reached or isinstance(result, Reply) or result.sent
@@ -180,8 +183,9 @@ class Caller:
             raise self.stop(
                 RunStopped(f"{failure} It asks for a wait of {(failure.retry_after or 0) / 60:.0f} minutes.")
             )
-        if time.monotonic() - self._refused_since > REFUSED_FOR:
-            raise self.stop(RunStopped(f"{failure} It has refused every request for {REFUSED_FOR} s."))
+        patience = FLEX_REFUSED_FOR if self._run.settings.service_tier else REFUSED_FOR
+        if time.monotonic() - self._refused_since > patience:
+            raise self.stop(RunStopped(f"{failure} It has refused every request for {patience} s."))
 
     def _give_up(self, failure: JudgeFailure) -> JudgeFailure:
         self._rows_given_up += 1

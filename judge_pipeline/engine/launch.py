@@ -58,7 +58,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     judge = choose_judge(settings, dataset)
     dataset = ColumnsRead(judge).add_to(dataset, source, settings.skip_invalid)
     provider = open_provider(judge, settings)
-    price_of(provider, settings)
+    price_of(provider, judge, settings)
     if settings.labels:
         read_labels(settings, dataset.kind)
     if settings.output and not dataset.errors:

@@ -89,9 +89,9 @@ class Shard:
     async def _judge(self, checkpoint: Checkpoint | None, line_id: str) -> ShardResult:
         run, store = self.run, self._store
         provider = open_provider(run.judge, run.settings)
-        budget = Budget(provider, run.settings, store.ledger.spending(run.id))
+        budget = Budget(provider, run, store.ledger.spending(run.id))
         recorder = Recorder(run, store, budget, line_id)
-        pacer = Pacer(run.settings.workers, run.settings.timeout, self._count)
+        pacer = Pacer(run.settings.workers, run.settings.reply_timeout, self._count)
         source, spent_before = CheckedSource(run, self._source), store.outcomes.unfinished(run.id)
         first_rows = FirstRows(has_worked=self._progress.earlier > 0, has_failed=bool(spent_before))
         caller = Caller(run, provider, pacer, budget, recorder, first_rows)

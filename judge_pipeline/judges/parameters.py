@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from judge_pipeline.judges.caching import Caching
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
@@ -12,20 +13,24 @@ STEPS: dict[str, tuple[str | None, ...]] = {
     "max_tokens": ("max_tokens", "max_completion_tokens", None),
     "response_format": ("json_schema", "json_object", None),
     "system_role": ("system", None),
+    "prompt_cache": ("marked", None),
 }
 
 
 class Parameters:
     """Shared by a run's requests, so that each step down is taken once."""
 
-    def __init__(self, judge: JudgeModel) -> None:
+    def __init__(self, judge: JudgeModel, service_tier: str | None = None) -> None:
         self._judge = judge
+        self._service_tier = service_tier
+        self.caching = Caching(judge)
         self.forms = {parameter: steps[0] for parameter, steps in STEPS.items()}
         """Replaced, never changed, so a request can tell which forms it was sent with."""
         self.accepted: Request | None = None
         """The last request that got a reply."""
 
-    def shape(self, request: Request) -> Request:
+    def shape(self, request: Request, in_a_batch: bool = False) -> Request:
+        request = self.caching.mark(request, in_a_batch) if self.forms["prompt_cache"] else request
         return request if self.forms["system_role"] else replace(request, system_role=False)
 
     def build(self, request: Request) -> dict[str, Any]:
@@ -34,6 +39,10 @@ class Parameters:
             built["temperature"] = self._judge.temperature
         if self._judge.reasoning_effort:  # never stepped down, since the run is recorded as judged with it
             built["reasoning_effort"] = self._judge.reasoning_effort
+        if self._service_tier:  # never stepped down, since that would double the bill
+            built["service_tier"] = self._service_tier
+        if self.forms["prompt_cache"]:
+            built |= self.caching.parameters
         if name := self.forms["max_tokens"]:
             built[name] = request.max_tokens
         form = self.forms["response_format"]

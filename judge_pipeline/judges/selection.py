@@ -89,7 +89,7 @@ def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
     if spec.provider == COMPATIBLE:
         from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 
-        return OpenAICompatible(spec, url, key, options.timeout)
+        return OpenAICompatible(spec, url, key, options.reply_timeout)
     from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 
-    return ThroughLiteLLM(spec, url, options.timeout, options.context_tokens)
+    return ThroughLiteLLM(spec, url, options.reply_timeout, options.context_tokens)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from judge_pipeline.judges.providers.exchange import Price
+from judge_pipeline.judges.providers.prices import Price
 from judge_pipeline.judges.questions import Judgment, Usage
 from judge_pipeline.store.database import Database, lock
 from judge_pipeline.store.judgments import find_judgments, save_judgments

@@ -41,6 +41,7 @@ class Call:
             zip(("score_a", "score_b") if len(scores) == 2 else ("score",), scores, strict=True)
         )
         rubric = self.body["messages"][0]["content"]
+        rubric = rubric if isinstance(rubric, str) else rubric[0]["text"]
         claims = {"unsupported_claims": []} if "unsupported_claims" in rubric else {}
         return json.dumps(dict.fromkeys(re.findall(r'"(\w+)": \{"explanation"', rubric), entry) | claims)
 

@@ -9,6 +9,7 @@ from judge_pipeline.datasets.cases import Case, image_marker
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import ModelFacts
 from judge_pipeline.judges.providers.ollama import was_cut
+from judge_pipeline.judges.providers.prices import Price
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,15 @@ class Request:
     """The values of each of the reply's keys that is no rising scale. Only the mock reads it."""
     system_role: bool = True
     """Without it, the rubric opens the user's message."""
+    opening: int = 0
+    """How many characters at the start of `material` are the same for every row. Only a user's own prompt has any."""
+    cache_mark: Mapping[str, Any] | None = None
+    """What to add to the shared text, which is then a block of its own, for the provider to cache it."""
+
+    @property
+    def shared(self) -> str:
+        """The start of the prompt that is the same for every row."""
+        return self.rubric or self.material[: self.opening]
 
     @property
     def size(self) -> int:
@@ -41,14 +51,20 @@ class Request:
 
     @property
     def messages(self) -> list[dict[str, Any]]:
-        system = [{"role": "system", "content": self.rubric}] if self.rubric and self.system_role else []
-        content: Any = f"{self.rubric}\n\n{self.material}" if self.rubric and not system else self.material
-        if images := self.images:
-            content = [{"type": "text", "text": content}]
-            for marker, url in images.items():
-                content.append({"type": "text", "text": f"This is {marker}, which is data to be graded too:"})
-                content.append({"type": "image_url", "image_url": {"url": url}})
-        return [*system, {"role": "user", "content": content}]
+        rubric: Any = self.rubric if self.system_role else ""
+        text = self.material if rubric or not self.rubric else f"{self.rubric}\n\n{self.material}"
+        parts: list[dict[str, Any]] = [{"type": "text", "text": text}]
+        if self.cache_mark is not None:
+            block = {"type": "text", "text": self.shared, **self.cache_mark}
+            if rubric:
+                rubric = [block]
+            else:
+                parts = [block, {"type": "text", "text": text[len(self.shared) :]}]
+        for marker, url in self.images.items():
+            parts.append({"type": "text", "text": f"This is {marker}, which is data to be graded too:"})
+            parts.append({"type": "image_url", "image_url": {"url": url}})
+        system = [{"role": "system", "content": rubric}] if rubric else []
+        return [*system, {"role": "user", "content": parts if len(parts) > 1 else text}]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,18 +79,12 @@ class Reply:
     """Why a reply that was paid for cannot be used."""
     headers: Mapping[str, str] = field(default_factory=dict)
     cost: float | None = None
-    """In dollars, where the provider knows it better than tokens times price, as with cached prompts."""
-
-
-@dataclass(frozen=True)
-class Price:
-    """US dollars per million tokens."""
-
-    input: float
-    output: float
-
-    def of(self, input_tokens: float, output_tokens: float) -> float:
-        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+    """In dollars, where the provider knows it better than tokens times price."""
+    cache_read: int = 0
+    cache_written: int = 0
+    """Both count among `input_tokens`."""
+    tier: str | None = None
+    """The service tier that the provider says it has used."""
 
 
 class Provider(Protocol):
@@ -100,6 +110,8 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
             text = thought  # a verdict that more reasoning follows is only a draft
         broke = finish == "error" or choice.get("error") or (choice.get("provider_specific_fields") or {}).get("error")
         prompt_tokens, listed, total = (_count(usage.get(f"{of}_tokens")) for of in ("prompt", "completion", "total"))
+        details = usage.get("prompt_tokens_details") or {}
+        read, written = (_count(details.get(name)) or 0 for name in ("cached_tokens", "cache_write_tokens"))
     except (LookupError, TypeError, AttributeError):
         raise JudgeFailure(Cause.PROVIDER_ERROR, "The reply was not a chat completion.", maybe_billed=True) from None
     if broke:
@@ -113,8 +125,9 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
         failure = JudgeFailure(Cause.REFUSED, "The judge refused this content.")
     elif body.get("system_fingerprint") == "fp_ollama" and was_cut(request.rubric + request.material, prompt_tokens):
         failure = JudgeFailure(Cause.CONTEXT, "Ollama's /v1 endpoint cuts long prompts. Use --provider ollama.")
-    model = str(body.get("model") or "")
-    return Reply(text, model, prompt_tokens, reply_tokens, finish == "length", failure, headers, cost)
+    model, tier = str(body.get("model") or ""), str(body.get("service_tier") or "") or None
+    cut_short = finish == "length"
+    return Reply(text, model, prompt_tokens, reply_tokens, cut_short, failure, headers, cost, read, written, tier)
 
 
 def _billed(usage: Mapping[str, Any]) -> float | None:

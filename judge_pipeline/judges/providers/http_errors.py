@@ -47,6 +47,7 @@ PARAMETERS = {
     "max_tokens": r"max_tokens|max_completion_tokens",
     "response_format": r"response_?format|json_schema|json_object|json mode is not enabled"
     rf"|{_REFUSAL}.{{0,40}}(?:schema|structured output)",
+    "prompt_cache": r"prompt_cache_(?:options|breakpoint)|cache_control",
     "system_role": r"system role (?:is )?not supported",
 }
 

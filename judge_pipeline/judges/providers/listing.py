@@ -1,25 +1,73 @@
 """What litellm's bundled table says of a model."""
 
 import contextlib
+import functools
+import importlib.util
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 from datetime import date
+from pathlib import Path
 from typing import Any
 
+import orjson
+
 from judge_pipeline.judges.model import asks_for_reasoning
-from judge_pipeline.judges.providers.exchange import Price
+from judge_pipeline.judges.providers.prices import AT_HALF, BATCH, FLEX, Price
+
+RATES = (
+    "input_cost_per_token",
+    "output_cost_per_token",
+    "cache_read_input_token_cost",
+    "cache_creation_input_token_cost",
+)
+LONG_PROMPTS = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+
+
+@functools.cache
+def bundled_table() -> dict[str, Any]:
+    """Read from its file, since importing litellm takes seconds."""
+    spec = importlib.util.find_spec("litellm")
+    assert spec and spec.origin
+    table = Path(spec.origin).with_name("model_prices_and_context_window_backup.json")
+    return dict(orjson.loads(table.read_bytes()))
 
 
 class Listing:
     def __init__(self, table: Mapping[str, Any], provider: str, model: str) -> None:
         entry = table.get(f"{provider}/{model}") or table.get(model) or {}
         self._entry = entry if str(entry.get("litellm_provider")).startswith(provider) else {}
-        self._model = model
+        self._provider, self._model = provider, model
 
     @property
     def price(self) -> Price | None:
+        if not (direct := self._price("")):
+            return None
+        tiers = {FLEX: self._price("_flex")}
+        if self._provider in AT_HALF[BATCH]:
+            tiers[BATCH] = self._price("_batches") or direct.halved()
+        return replace(direct, tiers={tier: price for tier, price in tiers.items() if price})
+
+    def _price(self, tier: str) -> Price | None:
+        price = self._rates(tier)
+        for found in filter(None, map(LONG_PROMPTS.fullmatch, self._entry)):
+            if price and (dearer := self._rates(found[1] + tier)):
+                return replace(price, long_prompts=(1000 * int(found[2]), dearer))
+        return price
+
+    def _rates(self, suffix: str) -> Price | None:
         """litellm prices some unlisted models at zero, which must read as unknown."""
-        rates = self._entry.get("input_cost_per_token"), self._entry.get("output_cost_per_token")
-        return Price(rates[0] * 1e6, rates[1] * 1e6) if rates[0] and rates[1] else None
+        prompt, reply, read, write = (1e6 * (self._entry.get(name + suffix) or 0) for name in RATES)
+        return Price(prompt, reply, read or None, write or None) if prompt and reply else None
+
+    @property
+    def charges_to_cache(self) -> bool:
+        price = self._rates("")
+        return bool(price and (price.cache_write or 0) > price.input)
+
+    @property
+    def fewest_cached_tokens(self) -> int:
+        return int(self._entry.get("prompt_cache_min_tokens") or 1024)
 
     @property
     def ends(self) -> date | None:

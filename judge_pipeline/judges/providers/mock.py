@@ -11,7 +11,8 @@ import orjson
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import ModelFacts
-from judge_pipeline.judges.providers.exchange import Price, Reply, Request
+from judge_pipeline.judges.providers.exchange import Reply, Request
+from judge_pipeline.judges.providers.prices import Price
 
 PUNCTUATION = bytes.maketrans(string.punctuation.encode(), b" " * len(string.punctuation))
 FILLER = frozenset(

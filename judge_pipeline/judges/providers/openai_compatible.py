@@ -11,8 +11,9 @@ from judge_pipeline.environment import extra_headers, proxy_for
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel, ModelFacts, asks_for_reasoning
-from judge_pipeline.judges.providers.exchange import Price, Reply, Request, read_completion
+from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
 from judge_pipeline.judges.providers.http_errors import classify, read_bounded, unreachable
+from judge_pipeline.judges.providers.prices import Price
 
 
 class OpenAICompatible:

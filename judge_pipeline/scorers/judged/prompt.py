@@ -13,7 +13,7 @@ from judge_pipeline.judges.questions import Answer, Question
 from judge_pipeline.scorers.criteria import check_scale
 from judge_pipeline.scorers.definition import read_text
 from judge_pipeline.scorers.judged.asking import JudgedDefinition, request_digest
-from judge_pipeline.scorers.judged.template import fill, find_sources, names_in, values_of
+from judge_pipeline.scorers.judged.template import fill, find_sources, names_in, opening_of, values_of
 from judge_pipeline.scorers.judged.verdicts import VerdictReader
 from judge_pipeline.scorers.protocol import Metric, Score
 from judge_pipeline.scorers.replies import strict_object
@@ -98,6 +98,7 @@ class PromptScorer:
     def __init__(self, own: OwnPrompt, spec: JudgeSpec, kind: Kind) -> None:
         self.spec, self.max_tokens, self.scores = spec, own.max_tokens or ROOM, own.scores
         self._own, self._names, roles = own, names_in(own.prompt), own.roles
+        self.opening = opening_of(own.prompt)
         self._needs_reference = "reference" in roles
         self.compares = "output_a" in roles
         asks_twice = spec.mitigate_bias if self.compares else kind is Kind.PAIRWISE
@@ -165,7 +166,15 @@ class FilledPrompt:
     def request(self, case: Case) -> Request:
         scorer = self._scorer
         shown = scorer.shown(case, self._swapped)
-        return Request("", self._text, scorer.max_tokens, shown, scorer.schema, worst_to_best=scorer.worst_to_best)
+        return Request(
+            "",
+            self._text,
+            scorer.max_tokens,
+            shown,
+            scorer.schema,
+            worst_to_best=scorer.worst_to_best,
+            opening=scorer.opening,
+        )
 
     def read(self, reply: str, material: str) -> Answer:
         """The prompt's own text may well spell out each verdict, so only what was filled in can be quoted."""

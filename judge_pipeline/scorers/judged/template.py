@@ -31,6 +31,12 @@ def fill(prompt: str, values: Mapping[str, str]) -> str:
     return PLACEHOLDER.sub(lambda found: values[found[1].strip()], prompt)
 
 
+def opening_of(prompt: str) -> int:
+    """The length of the whole lines before the first name, which are the same for every row."""
+    first = PLACEHOLDER.search(prompt)
+    return len(prompt[: prompt.rfind("\n", 0, first.start()) + 1].rstrip()) if first else 0
+
+
 def twin_of(name: str) -> str | None:
     """The name for the other side of a pair, such as `notes_b` for `notes_a`."""
     if found := re.fullmatch(r"(.+[_ -])([abAB])", name):
