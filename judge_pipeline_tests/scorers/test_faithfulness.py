@@ -48,3 +48,11 @@ def test_a_pair_with_an_unscored_side_has_no_winner(judge):
     result = judged([pair | {"output_b": UNSURE}, pair | {"output_b": "Fact ten."}], ["Faithfulness"], "--json")
     assert (result.json["winners"], result.json["models"]["A"]["win_rate"]) == ({"A": 1, "B": 0, "tie": 0}, 1)
     assert "tie 0" in judged([pair | {"output_b": UNSURE}], ["Faithfulness"], report="r.html").out
+
+
+def test_a_pair_without_a_winner_is_left_out_of_the_length_controlled_win_rate(judge):
+    pairs = [
+        {"prompt": f"Say {n}", "context": CONTEXT, "output_a": "Fact one.", "output_b": "Fact ten."} for n in range(20)
+    ]
+    result = judged([*pairs, pairs[0] | {"output_b": UNSURE}], ["Faithfulness"], "--json")
+    assert result.json["models"]["A"]["length_controlled_win_rate"] > 0.9

@@ -192,7 +192,9 @@ class _Outputs:
     def length_controlled(self, shares: Floats) -> list[Estimate | None]:
         lengths = self.column("length")
         opponents = np.roll(lengths, len(lengths) // 2)
-        return length_controlled_win_rates(self._groups, shares, lengths, opponents, self._tasks, self._size)
+        won = ~np.isnan(shares)  # a pair with an unscored side has no winner
+        games = self._groups[won], shares[won], lengths[won], opponents[won], self._tasks[won]
+        return length_controlled_win_rates(*games, self._size)
 
     def means(self, values: Floats) -> list[Estimate | None]:
         """A metric need not apply to every output. Those that have no value are left out."""
