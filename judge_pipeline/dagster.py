@@ -10,6 +10,7 @@ import dagster as dg
 from judge_pipeline.api.keywords import Keywords, as_settings, errors_in_keywords
 from judge_pipeline.datasets.records import SUFFIXES
 from judge_pipeline.defs.assets import AssetGroup
+from judge_pipeline.defs.automation.ended_batches import ended_batches_of
 from judge_pipeline.defs.resources import JudgeModel, JudgeStore
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
@@ -55,11 +56,12 @@ def judge_definitions(
     with errors_in_keywords():
         if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
             raise UserError(f"'{name}' cannot be a key prefix. Use letters, digits, _ and -, and set `experiment` too.")
-        if Settings.parse(values).dry_run:
+        if (parsed := Settings.parse(values)).dry_run:
             raise UserError("These assets cannot do a dry run. Use `judge_pipeline.evaluate` for an estimate.")
-    group = AssetGroup(name, values, key, partitions_def)
+    group, store = AssetGroup(name, values, key, partitions_def), store or JudgeStore()
+    sensors = [ended_batches_of(group, store)] if parsed.batch_api else []
     return dg.Definitions(
-        assets=group.assets(), resources=group.resources(store or JudgeStore(), judge or JudgeModel())
+        assets=group.assets(), sensors=sensors, resources=group.resources(store, judge or JudgeModel())
     )
 
 

@@ -3,6 +3,7 @@
 import dagster as dg
 
 from judge_pipeline.defs.assets import RECORDED, RESOURCES
+from judge_pipeline.defs.automation.ended_batches import ended_batches
 from judge_pipeline.defs.automation.new_versions import new_dataset_versions, rejected_file
 from judge_pipeline.defs.automation.recorded_runs import recorded_runs
 from judge_pipeline.defs.automation.retries import dead_runs, retry_failed_rows
@@ -20,7 +21,7 @@ watched = [
 defs = dg.Definitions(
     assets=[*RECORDED.assets(), *watched],
     jobs=[evaluate_file, evaluate_sample, judge_run, accept_run, rejected_file],
-    sensors=[new_dataset_versions, recorded_runs, dead_runs],
+    sensors=[new_dataset_versions, recorded_runs, dead_runs, ended_batches],
     schedules=[retry_failed_rows],
     resources=RESOURCES,
     executor=executor(),

@@ -132,7 +132,8 @@ def collect(run: Run, stores: Stores) -> Run:
     store = stores.of(run)
     stored = stores.reload(run)
     complete, totals = store.outcomes.tally(run.id)
-    status = Status.STOPPED_EARLY if stored.status is Status.STOPPED_EARLY else Status.INCOMPLETE
+    unfinished = Status.WAITING if stored.awaits else Status.INCOMPLETE
+    status = Status.STOPPED_EARLY if stored.status is Status.STOPPED_EARLY else unfinished
     totals |= {"status": Status.COMPLETE, "stop_reason": None} if complete else {"status": status}
     store.runs.update(run.id, **totals)
     return replace(stored, **totals)

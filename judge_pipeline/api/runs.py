@@ -151,7 +151,7 @@ def _with_data(data: Any, values: dict[str, Any]) -> tuple[Settings, MemorySourc
 def _find(run: str | Result, stores: Stores) -> Run:
     if isinstance(run, Result):
         return stores.run(run.run_id)
-    return stores.run(run) if _is_unnamed(run) else stores.main().runs.find(run)
+    return stores.named(run)
 
 
 def _is_unnamed(run: str) -> bool:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from judge_pipeline.cli import datasets, experiments, judging
+from judge_pipeline.cli import batches, datasets, experiments, judging
 from judge_pipeline.settings import JudgeOptions
 
 EXIT_CODES = "Exit codes: 0 fine, 1 regression or invalid dataset, 2 bad usage or input, 3 incomplete, 130 interrupted."
@@ -16,6 +16,7 @@ app.command()(judging.batch)
 app.command()(judging.benchmark)
 app.add_typer(datasets.app, name="datasets")
 app.add_typer(experiments.app, name="experiments")
+app.add_typer(batches.app, name="batches")
 
 
 @app.callback()

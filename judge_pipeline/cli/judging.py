@@ -54,7 +54,7 @@ def rejudge(
     with opened_stores() as stores:
         old = stores.main().runs.find(run)
         was_pinned = old.id in stores.main().runs.pinned_ids()
-    unwanted = {*GateOptions.model_fields, "output", "report", "labels", "baseline", "early_stop"}
+    unwanted = {*GateOptions.model_fields, "output", "report", "labels", "baseline", "early_stop", "no_wait"}
     values = old.settings.model_dump(exclude=unwanted, exclude_defaults=True) | {
         "input": path or old.settings.input,
         "run_name": old.name,

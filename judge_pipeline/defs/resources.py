@@ -40,7 +40,9 @@ class JudgeModel(dg.ConfigurableResource[Any]):
     )
     model: str | None = Field(default=None, description="The judge model. Default: JUDGE_MODEL.")
     workers: int | None = Field(default=None, description="Requests in flight. Default: adapts, up to 256.")
-    timeout: float | None = Field(default=None, description="Seconds to wait for one reply. Default: 120.")
+    timeout: float | None = Field(
+        default=None, description="Seconds to wait for one reply. Default: 120; with flex, 900."
+    )
 
     def under(self, settings: dict[str, Any]) -> dict[str, Any]:
         """The settings, with this judge's where they leave one out."""

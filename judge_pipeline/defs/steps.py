@@ -29,8 +29,8 @@ Context = dg.OpExecutionContext
 
 
 def parse_launch(values: dict[str, Any]) -> Settings:
-    """Every launch from Dagster resumes."""
-    return with_watch_credentials(Settings.parse(values | {"resume": True}))
+    """Every launch from Dagster resumes, and leaves a pending batch to a sensor."""
+    return with_watch_credentials(Settings.parse(values | {"resume": True, "no_wait": True}))
 
 
 def start(context: Context, launch: Launch, stores: Stores) -> "Steps":
@@ -45,7 +45,11 @@ def start(context: Context, launch: Launch, stores: Stores) -> "Steps":
 def resume(context: Context, stores: Stores, run_id: str, settings: Settings | None = None) -> "Steps":
     """Take up a recorded run. Without `settings`, it has those of its last launch, which may be another job's."""
     stored = stores.run(run_id)
-    own = locate_files(settings) if settings else with_watch_credentials(stored.settings)
+    own = (
+        locate_files(settings)
+        if settings
+        else with_watch_credentials(stored.settings.model_copy(update={"no_wait": True}))
+    )
     return Steps(context, stores, with_launch(stored, own))
 
 

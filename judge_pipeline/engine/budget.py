@@ -6,6 +6,7 @@ from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.failures import JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Provider, Reply, Request
+from judge_pipeline.judges.providers.listing import Listing, bundled_table
 from judge_pipeline.judges.providers.prices import BATCH, Price, stated_price
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.settings import RunOptions
@@ -17,16 +18,27 @@ MOST_IMAGE_TOKENS = 50_000
 """The most that a known model bills for one image: gpt-4o-mini's 48,169."""
 
 
-def price_of(provider: Provider, judge: JudgeModel, options: RunOptions) -> Price | None:
+def price_of(listed: Price | None, judge: JudgeModel, options: RunOptions) -> Price | None:
     """The direct price, which has those of the other tiers."""
     if options.input_price is not None and options.output_price is not None:
         return stated_price(judge.provider, options.input_price, options.output_price)
-    if options.max_cost and provider.price is None:
+    if options.max_cost and listed is None:
         raise UserError(
             "--max-cost needs the model's price, which is unknown. Set input_price and output_price "
             "(US dollars per million tokens) in judge.yaml, or pass --input-price and --output-price."
         )
-    return provider.price
+    return listed
+
+
+def batch_price(run: Run) -> Price | None:
+    price = price_of(Listing(bundled_table(), run.judge.provider, run.judge.model).price, run.judge, run.settings)
+    return price and price.at(BATCH)
+
+
+def cost_of(reply: Reply, price: Price | None) -> float | None:
+    if price is None or reply.input_tokens is None or reply.output_tokens is None:
+        return None
+    return price.bill(reply.input_tokens, reply.output_tokens, reply.cache_read, reply.cache_written)
 
 
 def prompt_bytes(request: Request) -> int:
@@ -39,7 +51,7 @@ class Budget:
     """
 
     def __init__(self, provider: Provider, run: Run, earlier: Spending) -> None:
-        self.price = price_of(provider, run.judge, run.settings)
+        self.price = price_of(provider.price, run.judge, run.settings)
         self.cap = run.settings.max_cost
         self._tier = run.settings.service_tier
         self._in_batches = run.settings.batch_api
@@ -77,7 +89,7 @@ class Budget:
     def charge(self, request: Request, result: Reply | JudgeFailure | None) -> Usage:
         """Count one request. None stands for one that was abandoned. Without a bill, it counts at its worst."""
         if isinstance(result, Reply):
-            usage = Usage(1, result.input_tokens or 0, result.output_tokens or 0, self.cost(result))
+            usage = Usage(1, result.input_tokens or 0, result.output_tokens or 0, self._cost(result))
             unbilled = usage.cost is None
         else:
             usage, unbilled = Usage(calls=int(result is None or result.sent)), result is None or result.maybe_billed
@@ -88,10 +100,7 @@ class Budget:
     def exhausted(self) -> RunStopped:
         return RunStopped(f"The next request could take the run past ${self.cap:g}. Raise --max-cost to go on.")
 
-    def cost(self, reply: Reply) -> float | None:
+    def _cost(self, reply: Reply) -> float | None:
         if self._listed and reply.cost:
             return reply.cost
-        if self.price is None or reply.input_tokens is None or reply.output_tokens is None:
-            return None
-        price = self.price.at(reply.tier or self._tier)
-        return price.bill(reply.input_tokens, reply.output_tokens, reply.cache_read, reply.cache_written)
+        return cost_of(reply, self.price and self.price.at(reply.tier or self._tier))

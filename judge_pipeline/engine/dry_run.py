@@ -78,8 +78,9 @@ def estimate(launch: Launch, stores: Stores) -> DryRun:
     cases = map(Scoring(run).open, CheckedSource(run, launch.source).cases(todo))
     to_judge = calls = size = images = explanations = room = 0
     while chunk := list(islice(cases, CHUNK)):
-        own, elsewhere = stores.find(run, {key for opened in chunk for key in opened.questions})
-        covered.update(own, elsewhere)
+        keys = {key for opened in chunk for key in opened.questions}
+        own, elsewhere = stores.find(run, keys)
+        covered.update(own, elsewhere, stores.in_batches(run, keys))
         for opened in chunk:
             requests = [each.prompt.request(each.case) for key, each in opened.questions.items() if key not in covered]
             covered.update(opened.questions)
@@ -90,7 +91,7 @@ def estimate(launch: Launch, stores: Stores) -> DryRun:
             room += sum(request.max_tokens * MORE_ROOM for request in requests)
     tokens = size // BYTES_PER_TOKEN + images * TOKENS_PER_IMAGE, explanations * TOKENS_PER_EXPLANATION
     most = max(room, tokens[1]) if launch.model_facts.reasons else tokens[1]
-    price = price_of(open_provider(run.judge, run.settings), run.judge, run.settings)
+    price = price_of(open_provider(run.judge, run.settings).price, run.judge, run.settings)
     prices = {DIRECT: price, **price.tiers} if price else {}
     costs = {tier: TierCost(each.of(*tokens), each.of(tokens[0], most)) for tier, each in prices.items()}
     chosen = costs.get(BATCH if run.settings.batch_api else run.settings.service_tier or DIRECT, costs.get(DIRECT))

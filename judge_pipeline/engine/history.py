@@ -138,7 +138,11 @@ def _last_accepted(run: Run, earlier: list[Run]) -> Run | None:
 def _may_serve(run: Run) -> bool:
     """Where no run was accepted, an unfinished one is compared on the rows that it has."""
     failed = run.regressed or (run.blocked and run.verdict is not None and run.status is Status.COMPLETE)
-    return not failed and run.status is not Status.OVERWRITTEN and (run.ok > 0 or run.status is Status.RUNNING)
+    return (
+        not failed
+        and run.status is not Status.OVERWRITTEN
+        and (run.ok > 0 or run.status in (Status.RUNNING, Status.WAITING))
+    )
 
 
 def _once_decided(run: Run, store: Store) -> list[Run]:

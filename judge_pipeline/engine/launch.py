@@ -24,7 +24,8 @@ from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.engine.texts import RunTexts
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import REPORT_SUFFIXES, RESULT_SUFFIXES, check_apart, check_writable, without_credentials
-from judge_pipeline.judges.model import ModelFacts
+from judge_pipeline.judges.model import NO_PROVIDER, ModelFacts
+from judge_pipeline.judges.providers.prices import AT_HALF, BATCH
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.scorers.selection import choose_judge, model_for
 from judge_pipeline.scorers.spec import JudgeSpec
@@ -50,7 +51,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     if not (settings.input or source):
         raise UserError("There is nothing to judge. Name a dataset file with --input.")
     settings = locate_files(settings)
-    model_for(settings)
+    _check_batches(settings, provider=model_for(settings)[0])
     _check_outputs(settings)
     _check_gate(settings)
     source = source or open_source(settings)
@@ -58,7 +59,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     judge = choose_judge(settings, dataset)
     dataset = ColumnsRead(judge).add_to(dataset, source, settings.skip_invalid)
     provider = open_provider(judge, settings)
-    price_of(provider, judge, settings)
+    price_of(provider.price, judge, settings)
     if settings.labels:
         read_labels(settings, dataset.kind)
     if settings.output and not dataset.errors:
@@ -130,6 +131,12 @@ def _check_outputs(settings: Settings) -> None:
             raise UserError(
                 f"{checkpoint} holds an unfinished run. Add --resume to go on with it, or delete it to start again."
             )
+
+
+def _check_batches(settings: Settings, provider: str) -> None:
+    if settings.batch_api and provider not in (*AT_HALF[BATCH], NO_PROVIDER):
+        offering = ", ".join(AT_HALF[BATCH])
+        raise UserError(f"--batch-api works with the providers {offering}. Leave it out for {provider}.")
 
 
 def _check_gate(settings: Settings) -> None:

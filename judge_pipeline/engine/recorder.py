@@ -4,14 +4,14 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from judge_pipeline.engine.budget import Budget
 from judge_pipeline.engine.presence import has_died
 from judge_pipeline.judges.questions import Judgment, Usage
 from judge_pipeline.store.ledger import Line
-from judge_pipeline.store.records import Outcome, Run
+from judge_pipeline.store.records import PENDING, Outcome, Run
 from judge_pipeline.store.store import Store
 
 T = TypeVar("T")
@@ -26,7 +26,7 @@ class Recorder:
     """Its transactions take turns, so that each writes a ledger line newer than the last."""
 
     def __init__(self, run: Run, store: Store, budget: Budget, line_id: str) -> None:
-        self._run, self._store, self._budget, self._line_id = run, store, budget, line_id
+        self._run, self._store, self._budget, self.line_id = run, store, budget, line_id
         self._claims: set[str] = set()
         self._failures: dict[str, Judgment] = {}
         self._judgments: list[Judgment] = []
@@ -77,6 +77,17 @@ class Recorder:
         if judgment.cause:
             self._failures[judgment.key] = judgment._replace(usage=Usage())
 
+    def put_off(self, pending: Judgment) -> None:
+        """Until `take_up_again`, identical cases get this in place of a claim."""
+        self._failures[pending.key] = pending
+
+    def take_up_again(self) -> None:
+        self._failures = {key: each for key, each in self._failures.items() if each.cause != PENDING}
+
+    def release(self, keys: Iterable[str]) -> None:
+        """Give up the claims to questions that this process will not ask now."""
+        self._claims.difference_update(keys)
+
     def add_outcome(self, outcome: Outcome) -> None:
         self._outcomes.append(outcome)
 
@@ -84,7 +95,7 @@ class Recorder:
         async with self._turn:
             judgments, outcomes, self._judgments, self._outcomes = self._judgments, self._outcomes, [], []
             self._claims.difference_update(judgment.key for judgment in judgments)
-            line = self._line() if alive else Line(self._line_id, self._run.id, spent=self._budget.spent, alive=False)
+            line = self._line() if alive else Line(self.line_id, self._run.id, spent=self._budget.spent, alive=False)
             self._saved_at = time.monotonic()
             await self._call(self._store.ledger.save, line, judgments, outcomes)
 
@@ -105,7 +116,7 @@ class Recorder:
         budget = self._budget
         budget.granted = min(budget.granted, budget.spent.at_most + 2 * budget.set_aside)
         reserved = max(budget.granted - budget.spent.at_most, budget.set_aside)
-        return Line(self._line_id, self._run.id, frozenset(self._claims), budget.spent, reserved)
+        return Line(self.line_id, self._run.id, frozenset(self._claims), budget.spent, reserved)
 
     async def _call(self, work: Callable[..., T], *arguments: Any) -> T:
         self._busy_since = time.monotonic()

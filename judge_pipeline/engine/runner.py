@@ -2,10 +2,10 @@
 
 import asyncio
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from judge_pipeline.engine.caller import Caller, Permit
 from judge_pipeline.engine.checkpoint import Checkpoint
-from judge_pipeline.engine.lookahead import Lookahead
 from judge_pipeline.engine.progress import Progress
 from judge_pipeline.engine.recorder import Recorder
 from judge_pipeline.engine.rereading import CheckedSource
@@ -19,6 +19,14 @@ MOST_SCORING = 256
 """Cases that have their answers, and wait for a criterion in code."""
 OUTAGE_ERRORS = 32
 """After this many errors in a row, no more than this many questions are in hand, so an outage fails few."""
+
+
+class Chunks(Protocol):
+    """Where the cases come from: `Lookahead`, or something that wraps it."""
+
+    def hurry(self) -> None: ...
+
+    async def next_chunk(self, buying: bool) -> list[OpenCase] | None: ...
 
 
 @dataclass
@@ -36,7 +44,7 @@ class Runner:
     _scoring: int = 0
     _one_finished: asyncio.Event = field(default_factory=asyncio.Event)
 
-    async def score_all(self, lookahead: Lookahead, buying: bool = True) -> None:
+    async def score_all(self, lookahead: Chunks, buying: bool = True) -> None:
         """Returns when each case is finished, or when the caller has stopped and nothing is left in flight."""
         async with asyncio.TaskGroup() as group:
             ahead = asyncio.create_task(lookahead.next_chunk(buying))

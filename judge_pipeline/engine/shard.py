@@ -6,7 +6,8 @@ import gc
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
 
@@ -26,9 +27,13 @@ from judge_pipeline.engine.runner import Runner
 from judge_pipeline.engine.scoring import Scoring
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import UserError
+from judge_pipeline.judges.providers.prices import AT_HALF, BATCH
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.store.records import Run, Status
+
+if TYPE_CHECKING:
+    from judge_pipeline.engine.batches.rounds import Rounds
 
 GRACE = 2.0
 """Seconds that requests in flight, which are paid for, get to finish after an interrupt."""
@@ -62,10 +67,11 @@ class Shard:
         done = len(rows) - len(self._todo)
         self._progress = Progress(len(rows), done=done, earlier=done)
         self._interrupted = threading.Event()
+        self._rounds: Rounds | None = None
 
     def judge(self, checkpoint: Checkpoint | None, show: Callable[[Progress], None]) -> ShardResult:
         """Signals arrive as exceptions wherever the main thread is, so that thread only waits."""
-        if self._todo.empty:
+        if self._todo.empty and not (self.run.awaits or self._store.batches.open(self.run.id)):
             return ShardResult()
         result: Future[ShardResult] = Future()
         threading.Thread(target=self._work, args=(checkpoint, result), daemon=True).start()
@@ -96,6 +102,10 @@ class Shard:
         first_rows = FirstRows(has_worked=self._progress.earlier > 0, has_failed=bool(spent_before))
         caller = Caller(run, provider, pacer, budget, recorder, first_rows)
         runner = Runner(source, Scoring(run), caller, recorder, checkpoint, self._progress, spent_before)
+        if run.judge.provider in AT_HALF[BATCH]:  # even a run of direct calls must not buy what a batch has bought
+            from judge_pipeline.engine.batches.rounds import Rounds
+
+            self._rounds = Rounds(run, self.stores, runner, budget, partial(self._lookahead, runner))
         saving = asyncio.create_task(recorder.keep_saving())
         watching = asyncio.create_task(self._watch(runner, saving))
         try:
@@ -111,11 +121,17 @@ class Shard:
                     store.runs.update(run.id, sent=sent)
             finally:
                 await provider.close()
-        return ShardResult(budget.spent.usage, caller.reason)
+        in_batches = self._rounds.inbox.usage if self._rounds else Usage()
+        return ShardResult(budget.spent.usage.plus(in_batches), caller.reason)
 
     async def _score(self, runner: Runner, rows: pd.DataFrame, buying: bool = True) -> None:
-        cases = runner.source.cases(rows)
-        await runner.score_all(Lookahead(self.run, self.stores, runner.recorder, runner.scoring, cases), buying)
+        if self._rounds and buying:
+            await self._rounds.score(rows)
+        else:
+            await runner.score_all(self._lookahead(runner, rows), buying)
+
+    def _lookahead(self, runner: Runner, rows: pd.DataFrame) -> Lookahead:
+        return Lookahead(self.run, self.stores, runner.recorder, runner.scoring, runner.source.cases(rows))
 
     async def _until_settled(self, runner: Runner) -> None:
         """Take what is stored, and then judge in rounds.

@@ -58,6 +58,13 @@ class Stores:
             "start a new one with the evaluate_file job, or check JUDGE_DB_PATH."
         )
 
+    def named(self, reference: str) -> Run:
+        """The run that a user means. One without an experiment goes by its whole id."""
+        return self.run(reference) if reference.startswith(f"{UNNAMED}-") else self.main().runs.find(reference)
+
+    def all(self) -> list[Store]:
+        return [self._at(address) for address in dict.fromkeys((self._other_cache, self._cache, self._main)) if address]
+
     def reload(self, run: Run) -> Run:
         """The run as it is stored now, with this launch's settings."""
         stored = self.of(run).runs.get(run.id)
@@ -80,11 +87,22 @@ class Stores:
     def find_elsewhere(self, run: Run, keys: Collection[str]) -> Found:
         """So that adding or dropping `--experiment` buys nothing again."""
         found: Found = {}
-        if keys and not run.only_reuses and run.judge.provider != MOCK:
-            for store in map(self._at, filter(None, (self._other_cache, self._cache, self._main))):
-                if store is not self.of(run):
-                    found |= store.judgments.find(keys)
+        for store in self.beside(run) if keys else ():
+            found |= store.judgments.find(keys)
         return found
+
+    def beside(self, run: Run) -> list[Store]:
+        """The other stores whose judgments and batches the run may use."""
+        if run.only_reuses or run.judge.provider == MOCK:
+            return []
+        return [store for store in self.all() if store is not self.of(run)]
+
+    def in_batches(self, run: Run, keys: Collection[str]) -> set[str]:
+        """The questions that have been bought in a batch, and have no judgment yet."""
+        if run.only_reuses:
+            own = {each.name for each in self.of(run).batches.open(run.id)}
+            return {key for key, batch, _ in self.of(run).batches.lines(keys) if batch in own}
+        return {key for store in (self.of(run), *self.beside(run)) for key, _, _ in store.batches.lines(keys)}
 
     def close(self) -> None:
         for store in self._opened.values():

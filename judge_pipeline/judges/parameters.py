@@ -66,6 +66,13 @@ class Parameters:
         self.forms = self.forms | {parameter: STEPS[parameter][STEPS[parameter].index(form) + 1]}
         return True
 
+    def catch_up(self, forms: dict[str, str | None]) -> None:
+        """Take the steps down that an earlier launch has taken."""
+        if forms != self.forms:
+            self.forms = {
+                name: max(self.forms[name], forms.get(name, steps[0]), key=steps.index) for name, steps in STEPS.items()
+            }
+
     def record(self) -> dict[str, Any]:
         """What was really sent, for the run's record. Empty until a reply has come."""
         if not self.accepted:

@@ -72,10 +72,15 @@ def endpoint(provider: str) -> str | None:
     raise UserError(f"Set {name} to the server's address, such as http://localhost:8000/v1.")
 
 
-def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
-    """A provider for a stored judge, refused if this process would in fact ask a different one."""
+def checked_address(spec: JudgeModel) -> str:
+    """A stored judge's address with its credentials, refused if this process would in fact ask a different one."""
     if (here := endpoint(spec.provider)) != spec.endpoint:
         raise UserError(f"The run began at another endpoint ({spec.endpoint} -> {here}). Restore it, or start anew.")
+    return _address(spec.provider)[1]
+
+
+def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
+    url = checked_address(spec)
     if spec.provider in (MOCK, NO_PROVIDER):  # a run with no provider sends nothing
         from judge_pipeline.judges.providers.mock import Mock
 
@@ -85,7 +90,6 @@ def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
         raise UserError(
             f"{key_variable(spec.provider)} holds a curly quote or another stray character. Paste it again."
         )
-    _, url = _address(spec.provider)
     if spec.provider == COMPATIBLE:
         from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 

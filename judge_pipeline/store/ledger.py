@@ -49,7 +49,7 @@ class Ledger:
         def save(connection: sa.Connection) -> None:
             save_judgments(connection, line.run_id, bought)
             save_outcomes(connection, line.run_id, finished)
-            _write(connection, line)
+            write_line(connection, line)
 
         self._database.write(save)
 
@@ -73,7 +73,7 @@ class Ledger:
                 if taken.isdisjoint(missing):
                     taken.update(missing)
                     claimed.update(missing)
-            _write(connection, line._replace(claims=line.claims | claimed))
+            write_line(connection, line._replace(claims=line.claims | claimed))
             return found, claimed
 
         return self._database.write(claim)
@@ -90,7 +90,7 @@ class Ledger:
             others = connection.execute(query.where(ledger.c.run_id == line.run_id, ledger.c.id != line.id)).all()
             free = cap - line.spent.at_most - sum(_at_most(other, price) for other in others)
             reserved = min(free, 2 * least) if free >= least else line.reserved
-            _write(connection, line._replace(reserved=reserved))
+            write_line(connection, line._replace(reserved=reserved))
             return reserved, any(other.reserved and other.alive and not gone(other.id) for other in others)
 
         return self._database.write(reserve)
@@ -103,7 +103,7 @@ class Ledger:
         """Seconds since the run last showed life."""
 
         def ask(connection: sa.Connection) -> float | None:
-            query = sa.select(_now(connection) - sa.func.max(ledger.c.alive_until))
+            query = sa.select(now(connection) - sa.func.max(ledger.c.alive_until))
             return connection.scalar(query.where(ledger.c.run_id == run_id))
 
         seconds = self._database.read(ask)
@@ -122,21 +122,21 @@ def _at_most(line: Any, price: Price | None = None) -> float:
     return float(max(line.charged, priced) + line.reserved)
 
 
-def _now(connection: sa.Connection) -> sa.ColumnElement[float]:
+def now(connection: sa.Connection) -> sa.ColumnElement[float]:
     return sa.literal_column(f"({CLOCKS[connection.dialect.name]})", sa.Double())
 
 
 def _alive(connection: sa.Connection) -> sa.ColumnElement[bool]:
-    return ledger.c.alive_until > _now(connection)
+    return ledger.c.alive_until > now(connection)
 
 
-def _write(connection: sa.Connection, line: Line) -> None:
+def write_line(connection: sa.Connection, line: Line) -> None:
     values = line.spent.usage._asdict() | {
         "claims": " ".join(line.claims),
         "charged": line.spent.at_most,
         "reserved": line.reserved,
         "longest_reply": line.spent.longest_reply,
-        "alive_until": _now(connection) + (LEASE if line.alive else 0),
+        "alive_until": now(connection) + (LEASE if line.alive else 0),
     }
     if not connection.execute(ledger.update().where(ledger.c.id == line.id).values(values)).rowcount:
         connection.execute(ledger.insert().values(id=line.id, run_id=line.run_id, **values))

@@ -25,6 +25,8 @@ class Status(StrEnum):
     """Launched and not finished. A killed run stays so until it is resumed."""
     COMPLETE = "complete"
     INCOMPLETE = "incomplete"
+    WAITING = "waiting"
+    """Its last launch left while a batch was pending."""
     STOPPED_EARLY = "stopped_early"
     INVALID = "invalid"
     OVERWRITTEN = "overwritten"
@@ -76,6 +78,8 @@ class Run:
     """A person has accepted it, whatever its verdict."""
     stop_reason: str | None = None
     """Why the last launch ended before the last row."""
+    awaits: str = ""
+    """The names of the batches that its last launch left pending, with a space between them."""
 
     @property
     def full_name(self) -> str:

@@ -47,6 +47,11 @@ class Runs:
     def update(self, run_id: str, **values: Any) -> None:
         self._database.execute(runs.update().where(runs.c.id == run_id).values(_clean(values)))
 
+    def stop_waiting(self, run_id: str, reason: str) -> None:
+        """So that no sensor takes the run up again."""
+        values = {"awaits": "", "status": Status.INCOMPLETE, "stop_reason": reason}
+        self._database.execute(runs.update().where(runs.c.id == run_id, runs.c.status == Status.WAITING).values(values))
+
     def conclude(self, run_id: str, document: str, **values: Any) -> None:
         """Store a run's verdict, together with the fields that sum it up."""
 

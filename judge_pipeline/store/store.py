@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 import sqlalchemy as sa
 
 from judge_pipeline.store.address import describe, parse_address
+from judge_pipeline.store.batches import Batches
 from judge_pipeline.store.database import Database
 from judge_pipeline.store.judgments import Judgments
 from judge_pipeline.store.ledger import Ledger
@@ -26,6 +27,7 @@ class Store:
         self.judgments = Judgments(self.database)
         self.outcomes = Outcomes(self.database)
         self.ledger = Ledger(self.database)
+        self.batches = Batches(self.database)
         self.texts = Texts(self.database)
 
     @classmethod

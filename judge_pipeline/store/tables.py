@@ -38,6 +38,7 @@ runs = sa.Table(
     *_columns(sa.DateTime, "created_at launched_at"),  # UTC
     *_columns(sa.JSON, "columns settings judge versions sent reported_models"),
     *_columns(sa.Integer, "rows ok failed"),
+    sa.Column("awaits", sa.Text, nullable=False, server_default=""),
     *_columns(sa.Double, "score", nullable=True),
     *_columns(sa.Boolean, "regressed accepted follows blocked waived"),
 )
@@ -87,6 +88,25 @@ ledger = sa.Table(
     *_columns(sa.Double, "alive_until charged reserved"),
     *_columns(sa.Double, "cost", nullable=True),
     *_columns(sa.BigInteger, "calls input_tokens output_tokens longest_reply"),
+)
+
+batches = sa.Table(
+    "batches",
+    metadata,
+    _key("name"),
+    _run_id(),
+    *_columns(sa.Text, "state job_id file_id sender"),
+    *_columns(sa.Integer, "lines"),
+    *_columns(sa.Double, "worst created_at changed_at"),  # the times are the database's, in seconds since 1970
+)
+
+# A line stays until its question has a judgment, or has failed for good.
+batch_lines = sa.Table(
+    "batch_lines",
+    metadata,
+    _key("key"),
+    sa.Column("batch", sa.Text, sa.ForeignKey("batches.name", ondelete="CASCADE"), primary_key=True),
+    *_columns(sa.Text, "history"),
 )
 
 summaries = _of_run(

@@ -77,7 +77,7 @@ class JudgeServer:
     def __enter__(self):
         self._loop = asyncio.new_event_loop()
         app = web.Application(client_max_size=2**30)
-        app.router.add_post("/{path:.*}", self._handle)
+        app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01)
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()

@@ -84,5 +84,5 @@ def _complete(run: Run) -> Check:
         result, reason = Result.SKIPPED, f"{reason}: the run was stopped early."
     else:
         reason += f", and {run.rows - run.ok:,} skipped as invalid." if run.ok < run.rows else "."
-    label = "incomplete" if run.shortfall else run.status.spoken
+    label = "incomplete" if run.shortfall and run.status is not Status.WAITING else run.status.spoken
     return Check(name="run is complete", kind="complete", result=result, label=label, reason=reason)

@@ -13,7 +13,7 @@ from judge_pipeline.defs.partitions import RUNS
 from judge_pipeline.defs.resources import JudgeStore
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.environment import environment
-from judge_pipeline.store.records import Status
+from judge_pipeline.store.records import Run, Status
 
 DEAD_AFTER = 60
 """Seconds without an event or a sign of life in the store. A live run logs its progress every ten."""
@@ -69,9 +69,13 @@ def retry_failed_rows(context: dg.ScheduleEvaluationContext, judge_store: JudgeS
         incomplete = [run for run in stores.main().runs.all(status=Status.INCOMPLETE) if run.settings.input]
     known = set(context.instance.get_dynamic_partitions(RUNS.name or ""))
     for run in (run for run in incomplete if run.id in known):
-        filters = (dg.RunsFilter(tags={tag: run.id}) for tag in (tags.RUN, tags.PARTITION))
-        launches = {each.run_id: each for found in map(context.instance.get_runs, filters) for each in found}.values()
+        launches = launches_of(run, context.instance)
         tries = sum(RETRY in each.tags for each in launches)
         if launches and tries < MOST_TRIES and all(each.is_finished for each in launches):
             own = {tags.EXPERIMENT: run.experiment or "", RETRY: str(tries + 1)}
             yield dg.RunRequest(f"{run.id} {tries}", tags=own, partition_key=run.id)
+
+
+def launches_of(run: Run, instance: dg.DagsterInstance) -> list[dg.DagsterRun]:
+    filters = (dg.RunsFilter(tags={tag: run.id}) for tag in (tags.RUN, tags.PARTITION))
+    return list({each.run_id: each for found in map(instance.get_runs, filters) for each in found}.values())

@@ -96,7 +96,7 @@ class ThroughLiteLLM:
         self.facts = ModelFacts(listing.ends, listing.successor, reasons, samples)
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
-        self._check_images(request)
+        check_images(self._provider, request)
         if not self._http:
             self._http = AsyncHTTPHandler(self._timeout, event_hooks={"response": [_bound]})
             self._http.client.headers["Accept-Encoding"] = "gzip"
@@ -136,15 +136,6 @@ class ThroughLiteLLM:
             return False
         return True
 
-    def _check_images(self, request: Request) -> None:
-        for url in request.images.values():
-            if self._provider not in PASSES_IMAGES:
-                raise JudgeFailure(Cause.IMAGES, "It cannot take images through litellm.", sent=False)
-            passed_on = self._provider in PASSES_IMAGE_URLS or (self._provider, url[:8]) == ("anthropic", "https://")
-            if not passed_on and not url.startswith("data:"):
-                text = "It cannot take an image by its address, and none is downloaded."
-                raise JudgeFailure(Cause.IMAGE_URLS, text, sent=False)
-
     def _unsent(self, chain: list[BaseException]) -> bool:
         if _statuses.get() or any(isinstance(each, httpx.HTTPStatusError) for each in chain):
             return False
@@ -174,6 +165,16 @@ class ThroughLiteLLM:
         headers = getattr(error, "litellm_response_headers", None) or {}
         guess = getattr(error, "status_code", 500)  # 422 is litellm's own word for an error that came with status 200
         return classify((_statuses.get() or [200 if guess == 422 else guess])[-1], str(error), headers, request)
+
+
+def check_images(provider: str, request: Request) -> None:
+    for url in request.images.values():
+        if provider not in PASSES_IMAGES:
+            raise JudgeFailure(Cause.IMAGES, "It cannot take images through litellm.", sent=False)
+        passed_on = provider in PASSES_IMAGE_URLS or (provider, url[:8]) == ("anthropic", "https://")
+        if not passed_on and not url.startswith("data:"):
+            text = "It cannot take an image by its address, and none is downloaded."
+            raise JudgeFailure(Cause.IMAGE_URLS, text, sent=False)
 
 
 async def _bound(response: Any) -> None:

@@ -1,6 +1,6 @@
 """Split each run's rows into outcomes, a long table of scores, and judgments that all runs share.
 
-Add the ledger, stored verdicts, and kept text.
+Add the ledger, batches, stored verdicts, and kept text.
 """
 
 import json
@@ -52,6 +52,13 @@ INSERT INTO ledger SELECT run_id, run_id, '', 0, sum(charged), 0,
 CREATE TABLE verdicts (run_id TEXT NOT NULL PRIMARY KEY, document TEXT NOT NULL,
     FOREIGN KEY (run_id) REFERENCES runs (id) ON DELETE CASCADE);
 CREATE TABLE texts ({OF_CASE}, document TEXT NOT NULL, PRIMARY KEY (run_id, "position")) WITHOUT ROWID;
+CREATE TABLE batches (name TEXT NOT NULL PRIMARY KEY, run_id TEXT NOT NULL, state TEXT NOT NULL, job_id TEXT NOT NULL,
+    file_id TEXT NOT NULL, sender TEXT NOT NULL, lines INTEGER NOT NULL, worst DOUBLE NOT NULL,
+    created_at DOUBLE NOT NULL, changed_at DOUBLE NOT NULL,
+    FOREIGN KEY (run_id) REFERENCES runs (id) ON DELETE CASCADE);
+CREATE TABLE batch_lines ("key" TEXT NOT NULL, batch TEXT NOT NULL, history TEXT NOT NULL, PRIMARY KEY ("key", batch),
+    FOREIGN KEY (batch) REFERENCES batches (name) ON DELETE CASCADE);
+ALTER TABLE runs ADD COLUMN awaits TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN baseline_id TEXT;
 ALTER TABLE runs ADD COLUMN verdict TEXT;
 ALTER TABLE runs ADD COLUMN follows BOOLEAN NOT NULL DEFAULT FALSE;
