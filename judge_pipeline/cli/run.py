@@ -42,6 +42,8 @@ def judge(settings: Settings, arguments: list[str], as_json: bool) -> ExitCode:
         _say_what_was_written(finished)
         code = _print_results(finished, as_json)
     run = finished.evaluation.run
+    if run.status is Status.WAITING:
+        resume = _how_to_resume(arguments, "To collect the batch")
     if run.shortfall:
         seen = sys.stdout.isatty() and not as_json  # the verdict has just given the cause
         say(resume if seen else f"{run.shortfall} {resume}")
@@ -71,7 +73,7 @@ def _print_results(finished: Finished, as_json: bool) -> ExitCode:
     return code
 
 
-def _how_to_resume(arguments: list[str]) -> str:
+def _how_to_resume(arguments: list[str], purpose: str = "Finished rows are kept. To judge the rest") -> str:
     shown = [without_credentials(argument) for argument in arguments if argument != "--resume"]
     again = " (with the URL's credentials)" if set(shown) - set(arguments) else ""
-    return f"Finished rows are kept. To judge the rest{again}:\n  {shlex.join(['llm-judge', *shown, '--resume'])}"
+    return f"{purpose}{again}:\n  {shlex.join(['llm-judge', *shown, '--resume'])}"

@@ -17,7 +17,7 @@ class Progress:
     earlier: int = 0
     """Rows that earlier launches finished. They are in `done`, and say nothing of the speed."""
     waiting: str = ""
-    """What the run is waiting for, while nothing else happens."""
+    """What the run is doing in place of judging rows, which then have no speed."""
     started: float = field(default_factory=time.monotonic)
 
     def __str__(self) -> str:
@@ -36,7 +36,7 @@ def occasional_lines(say: Callable[[str], None], every: float = 10) -> Callable[
     def show(progress: Progress) -> None:
         nonlocal last, said
         silence, text = time.monotonic() - last, str(progress)
-        began_to_wait = progress.waiting and not said
+        began_to_wait = progress.waiting.startswith("waiting") and not said
         if began_to_wait or silence >= (every if text != said else REPEAT_AFTER):
             last, said = time.monotonic(), text
             say(text)

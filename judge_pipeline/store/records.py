@@ -108,6 +108,8 @@ class Run:
         """Why the run is not done, if it is not. A run that stopped early has done what was asked."""
         if self.status in (Status.COMPLETE, Status.STOPPED_EARLY):
             return None
+        if self.status is Status.WAITING:
+            return f"{self.ok:,} of {self.rows:,} rows are judged. {self.stop_reason or 'A batch is pending.'}"
         counts = f"The run is incomplete: of {self.rows:,} rows, {self.ok:,} are judged and {self.failed:,} failed."
         return f"{self.stop_reason} {counts}" if self.stop_reason else counts
 

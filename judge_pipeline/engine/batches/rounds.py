@@ -79,6 +79,7 @@ class Rounds:
         drafts = self._drafts if sending else None
         sorter = Sorter(self._run, self._ahead_of(rows), self._runner, self.inbox, drafts, last)
         await self._runner.score_all(sorter)
+        self._runner.progress.waiting = ""
         recorder.take_up_again()
         await recorder.flush()
         gone_over = set(rows["position"].tolist())
@@ -105,9 +106,9 @@ class Rounds:
     def _why_left(self, pending: list[Sighting]) -> str:
         others = sorted({each.batch.run_id for each in pending} - {self._run.id})
         if self._run.settings.no_wait or not others:
-            return f"Left waiting for {_described(pending)}."
+            return f"The others wait for {_described(pending)}."
         return (
-            f"The other rows are already bought, in a pending batch of the run {others[0]}. Add --batch-api to wait "
+            f"The others are already bought, in a pending batch of the run {others[0]}. Add --batch-api to wait "
             f"for it, or cancel it with `llm-judge batches cancel {others[0]}`."
         )
 

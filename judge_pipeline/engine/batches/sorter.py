@@ -51,6 +51,8 @@ class Sorter:
             if await self._sort(opened, found):
                 ready.append(opened)
             await asyncio.sleep(0)  # the ledger line has to be renewed meanwhile
+        if self.drafts and self.left:
+            self.runner.progress.waiting = f"sending {len(self.left):,} more in batches"
         return ready
 
     async def _sort(self, opened: OpenCase, found: dict[str, Found]) -> bool:

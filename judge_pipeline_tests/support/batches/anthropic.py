@@ -74,7 +74,9 @@ class AnthropicServer(BatchServer):
         assert self.seen(batch_id).results is not None
         self.deleted.append(batch_id)
         del self.files[batch_id]
-        return checked(DeletedMessageBatch, {"id": batch_id, "message_batch_id": batch_id, "type": "message_batch_deleted"})
+        return checked(
+            DeletedMessageBatch, {"id": batch_id, "message_batch_id": batch_id, "type": "message_batch_deleted"}
+        )
 
     def write_results(self, order):
         self.files[order.id] = "results"
