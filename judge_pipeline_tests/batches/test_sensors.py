@@ -25,8 +25,10 @@ def launch(instance, name, worths):
 
 
 def tick(instance, definitions=defs, sensor="ended_batches"):
-    context = dg.build_sensor_context(instance_ref=instance.get_ref(), definitions=definitions, resources=RESOURCES)
-    return definitions.resolve_sensor_def(sensor).evaluate_tick(context).run_requests
+    with dg.build_sensor_context(
+        instance_ref=instance.get_ref(), definitions=definitions, resources=RESOURCES
+    ) as context:
+        return definitions.resolve_sensor_def(sensor).evaluate_tick(context).run_requests
 
 
 def runs():
