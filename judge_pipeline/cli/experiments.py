@@ -9,6 +9,7 @@ import typer
 from judge_pipeline.cli import conclusions, judging
 from judge_pipeline.cli.options import AsJson, RunName
 from judge_pipeline.cli.output import opened_stores, print_json
+from judge_pipeline.cli.topics import HelpByTopic
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import check_apart
 from judge_pipeline.reports import terminal
@@ -136,7 +137,7 @@ def accept(run: RunName) -> None:
 
 
 for command in (judging.rejudge, conclusions.compare, conclusions.report, conclusions.audit, conclusions.agreement):
-    app.command()(command)
+    app.command(cls=HelpByTopic if command is conclusions.report else None)(command)
 
 
 def _document(run: "Run") -> dict[str, Any]:
