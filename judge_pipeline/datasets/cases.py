@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+from judge_pipeline.datasets.text import as_text
+
 
 class Kind(StrEnum):
     PAIRWISE = "pairwise"
@@ -45,7 +47,9 @@ class Case:
     speakers: tuple[tuple[str, ...], ...] = ()
     """For the task and then each output, the name in front of each turn. Empty for a row of plain text."""
     as_seen_by: "Callable[[int], Case] | None" = None
-    """For a pair made of two rows: the pair with the system prompt, context and columns of one side's row."""
+    """For a pair whose sides were set up differently: the pair with one side's system prompt, context and columns."""
+    read_column: Callable[[str], str | None] | None = None
+    """Gives a column of messages or images as the judge reads it, and None for any other column."""
 
     @property
     def answers(self) -> tuple[str, ...]:
@@ -79,6 +83,12 @@ class Case:
             if value is not None:
                 return value
         return None
+
+    def text_of(self, names: Sequence[str]) -> str:
+        """The same cell as text for the judge: messages as turns, without thinking that was left out."""
+        name = next((name for name in names if self.cell([name]) is not None), names[0])
+        text = self.read_column(name) if self.read_column else None
+        return as_text(self.cell([name])) if text is None else text
 
     def shown(self) -> list[tuple[str, str]]:
         """Each text that the judge is shown, under its name, in order."""

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from judge_pipeline.judges.failures import JudgeFailure
 from judge_pipeline.scorers.judged.template import fill
 from judge_pipeline.scorers.judged.verdicts import VerdictReader
+from judge_pipeline_tests.support.conversations import DOT, DOT_URL
 from judge_pipeline_tests.support.criteria import POLICY, column, judged, rows_of
 from judge_pipeline_tests.support.judge_server import error
 
@@ -149,3 +150,53 @@ def test_a_mirrored_score_stays_on_its_scale(judge):
     judge.script = lambda call: "Verdict: A"
     result = judged([PAIR], [BETTER | {"choices": {"A": 2.1, "B": -0.3}}])
     assert column(result, "overall_score_b") == [0]
+
+
+def asking(prompt):
+    return [POLICY | {"prompt": prompt}]
+
+
+def chat(system, reply):
+    said = {"system": system, "user": "Hi", "assistant": reply}
+    return [{"role": role, "content": text} for role, text in said.items()]
+
+
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [
+        ({"question": "What is it?", "image": DOT_URL}, "question"),
+        ({"question": "What is it?", "image": DOT_URL}, "image"),
+        ({"question": [{"type": "image_url", "image_url": {"url": DOT_URL}}]}, "question"),
+    ],
+)
+def test_a_column_of_the_task_brings_its_image(judge, row, name):
+    judged([row | {"answer": "A dot"}], asking(f"{{{{{name}}}}} {{{{output}}}}"))
+    [call] = judge.calls
+    assert call.images == [DOT_URL]
+    assert DOT not in call.prompt
+
+
+def test_the_column_of_the_task_is_only_that_column(judge):
+    judged(rows_of(["ok"], system="Be brief and kind."), asking("{{system}}|{{prompt}}|{{output}}"))
+    assert judge.calls[0].prompt == "Be brief and kind.|Task 0|ok"
+
+
+@pytest.mark.parametrize("keep_thinking", [False, True])
+@pytest.mark.parametrize(("name", "others"), [("messages", {}), ("history", {"question": "And?", "answer": "No."})])
+def test_a_column_of_messages_is_shown_as_turns_with_thinking_only_if_kept(judge, name, others, keep_thinking):
+    row = {name: chat("Be brief.", "<think>Hm.</think>Hello"), **others}
+    judged([row], asking(f"{{{{{name}}}}}"), keep_thinking=keep_thinking)
+    thought = "<think>Hm.</think>" if keep_thinking else ""
+    assert judge.calls[0].prompt == f"system: Be brief.\n\nuser: Hi\n\nassistant: {thought}Hello"
+
+
+@pytest.mark.parametrize("against", ["old", None])
+def test_each_side_has_its_own_system_prompt_in_the_task_and_not_in_the_output(judge, against):
+    new, old = chat("Be brief.", "Yo"), chat("Be formal.", "Good day")
+    by_model = [{"model": "new", "messages": new}, {"model": "old", "messages": old}]
+    rows = by_model if against else [{"conversation_a": new, "conversation_b": old}]
+    judged(rows, asking("{{task}}|{{output}}"), against=against)
+    assert sorted(call.prompt for call in judge.calls) == [
+        "system: Be brief.\n\nuser: Hi|Yo",
+        "system: Be formal.\n\nuser: Hi|Good day",
+    ]

@@ -1,6 +1,7 @@
 """Which turns of a conversation are the task, and which are graded."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import NamedTuple
 
 from judge_pipeline.datasets.conversations.model import InvalidRow, PartKind, Speaker, Turn, transcript
@@ -21,6 +22,16 @@ class Side(NamedTuple):
 
     def after(self, earlier: Sequence[Turn]) -> "Side":
         return Side([*earlier, *self.turns], self.given + len(earlier))
+
+    @property
+    def prompts(self) -> list[Turn]:
+        """The system prompts that it opens with."""
+        return list(takewhile(lambda turn: turn.speaker is Speaker.SYSTEM, self.turns))
+
+    def with_prompts(self, prompts: Sequence[Turn]) -> "Side":
+        """The conversation with these system prompts in place of its own."""
+        count = len(self.prompts)
+        return Side(self.turns[count:], max(self.given - count, 0)).after(prompts)
 
 
 class Division(NamedTuple):
@@ -115,8 +126,8 @@ def _last_reply(side: Side) -> tuple[int, int]:
 
 def _divide_pair(*sides: Side) -> Division:
     """The turns that both sides share are the task. System prompts that differ stay with their sides."""
-    prompts = [next(i for i, turn in enumerate(side.turns) if turn.speaker is not Speaker.SYSTEM) for side in sides]
-    first, second = (side.turns[:count] for side, count in zip(sides, prompts, strict=True))
+    first, second = (side.prompts for side in sides)
+    prompts = len(first), len(second)
     shared_prompts = [turn for turn in first if turn in second]
     openings = [_gist(side.turns[count : _last_reply(side)[0]]) for side, count in zip(sides, prompts, strict=True)]
     shared = 0

@@ -115,6 +115,5 @@ class Pairs:
 def _as_seen_by(
     position: int, row_id: str, materials: tuple[Material, Material], columns: tuple[dict[str, Any], ...], side: int
 ) -> Case:
-    own = materials[side]
-    first, second = (replace(each, setup=own.setup, context=own.context) for each in materials)
+    first, second = (each.set_up_as(materials[side]) for each in materials)
     return first.paired_with(second).as_case(Kind.PAIRWISE, position, row_id, columns[side], False)[0]

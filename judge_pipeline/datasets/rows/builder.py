@@ -1,6 +1,7 @@
 """Turns a file's records into entries. What depends on the mapping alone is worked out once."""
 
 import re
+from functools import partial
 from typing import Any
 
 from judge_pipeline.datasets.cases import Case
@@ -8,9 +9,9 @@ from judge_pipeline.datasets.columns.names import TASK, normalise, role_of, spar
 from judge_pipeline.datasets.conversations import cells
 from judge_pipeline.datasets.conversations.grading import NO_ANSWER, Side, before_reply, conversations
 from judge_pipeline.datasets.conversations.messages import is_conversation
-from judge_pipeline.datasets.conversations.model import InvalidRow, Speaker, Turn, transcript
+from judge_pipeline.datasets.conversations.model import InvalidRow, Speaker, Turn, as_lines, transcript
 from judge_pipeline.datasets.conversations.parts import PartReader
-from judge_pipeline.datasets.formats.cells import decoded, is_empty, is_list_of_texts, unquoted
+from judge_pipeline.datasets.formats.cells import as_list, decoded, is_empty, is_list_of_texts, unquoted
 from judge_pipeline.datasets.formats.data_file import Record
 from judge_pipeline.datasets.rows.entry import Entry, make_case
 from judge_pipeline.datasets.rows.labels import LabelReader
@@ -89,7 +90,21 @@ class EntryBuilder:
         setup = cells.read_setup(extras.get("system"), extras.get("tools"), reader)
         setup = [turn for turn in setup if not all(turn in side.turns for side in sides)]
         self.ignored_fields |= reader.ignored
-        return Material(sides, setup, references, "\n\n".join(passages), reader.images, reader.thoughts_left_out > 0)
+        context, read_column = "\n\n".join(passages), partial(self._read_column, fields)
+        return Material(sides, setup, references, context, reader.images, reader.thoughts_left_out > 0, read_column)
+
+    def _read_column(self, fields: Fields, name: str) -> str | None:
+        """One column of the task, the history or the images, for a prompt that names it. A task has its images."""
+        reader, value = PartReader(self._options.keep_thinking), fields.get(name)
+        if name == self._extras.get("history"):
+            return transcript(cells.read_history(value, reader), Speaker.SYSTEM)
+        if name == self._extras.get("images"):
+            return as_lines(map(reader.image, as_list(decoded(value))))
+        if name not in self._tasks or (name != self._tasks[0] and not cells.is_structured(value)):
+            return None
+        side = Side(cells.read_turns(value, Speaker.ASSISTANT if name in self._outputs else Speaker.USER, reader))
+        images = fields.get(self._extras["images"]) if "images" in self._extras else None
+        return transcript(cells.with_columns(side, images, None, reader).turns, Speaker.USER)
 
     def _plain_case(self, position: int, row_id: str, record: Record) -> tuple[Case, list[bytes]] | None:
         """The case of a row that holds only text, as most do. `material` gives the same, several times slower."""

@@ -1,5 +1,6 @@
 """All that a row gives the judge, while its conversations are still turns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any
@@ -19,6 +20,12 @@ class Material:
     context: str
     images: dict[str, str] = field(default_factory=dict)
     thinking_left_out: bool = False
+    read_column: Callable[[str], str | None] | None = None
+
+    def set_up_as(self, other: "Material", side: int = 0) -> "Material":
+        """These conversations under the system prompts, context and columns that one side of `other` had."""
+        sides = [each.with_prompts(other.sides[side].prompts) for each in self.sides]
+        return replace(self, sides=sides, setup=other.setup, context=other.context, read_column=other.read_column)
 
     def paired_with(self, other: "Material") -> "Material":
         """Two models' rows as one pair. A system prompt or a context that differs stays with its side."""
@@ -54,7 +61,9 @@ class Material:
         case, digests = make_case(kind.encode(), position, row_id, task, outputs, self.references, context, columns)
         if self.setup:
             digests[0] = sha256(asked.encode()).digest()
-        case.images = self.images
+        case.images, case.read_column = self.images, self.read_column
+        if self.sides[0].prompts != self.sides[-1].prompts:
+            case.as_seen_by = lambda side: self.set_up_as(self, side).as_case(kind, position, row_id, columns, False)[0]
         case.last_words = tuple(map(last_words, division.outputs))
         case.own_turns = tuple(map(own_turns, division.outputs))
         case.speakers = tuple(

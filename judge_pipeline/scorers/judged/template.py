@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.datasets.columns.names import TASK, find_column, listed, normalise
 from judge_pipeline.datasets.columns.paths import root_of
-from judge_pipeline.datasets.text import as_text
 from judge_pipeline.errors import UserError
 
 if TYPE_CHECKING:
@@ -92,5 +91,5 @@ def values_of(shown: Case, names: list[str], sources: Sources, swapped: bool) ->
             values[name] = texts[source]
         else:
             other = sources.get(twin_of(name) or "") if swapped else None
-            values[name] = as_text(shown.cell(other if isinstance(other, tuple) else source))
+            values[name] = shown.text_of(other if isinstance(other, tuple) else source)
     return values
