@@ -5,8 +5,10 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export DAGSTER_HOME := $(CURDIR)/$(STATE)
 EVALUATE := $(BIN)/dg launch --job evaluate_file --config
+CORE := analysis api cli datasets reports scorers store test_docs.py
+CORE += engine/test_bought_once.py engine/test_resume.py judges/test_transports.py
 
-.PHONY: demo test dev lint benchmark lock
+.PHONY: demo test test-quick dev lint benchmark lock
 
 # Judge two versions of a sample offline, and compare them.
 demo: .venv/installed $(STATE)/dagster.yaml
@@ -15,6 +17,10 @@ demo: .venv/installed $(STATE)/dagster.yaml
 
 test: .venv/installed
 	$(BIN)/pytest -n auto
+
+# The core, in under a minute: no processes, services, generated cases or slow tests.
+test-quick: .venv/installed
+	$(BIN)/pytest -n auto -q -rfE --no-processes -m "not slow and not hypothesis" $(addprefix judge_pipeline_tests/,$(CORE))
 
 # The Dagster UI and daemon, with lasting state.
 dev: .venv/installed $(STATE)/dagster.yaml

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from judge_pipeline_tests.support import services
+from judge_pipeline_tests.support import processes, services
 from judge_pipeline_tests.support.judge_server import JudgeServer
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -70,6 +70,11 @@ def bouncer(postgres):
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+    parser.addoption("--no-processes", action="store_true", help="Skip the tests that start a process.")
+
+
+def pytest_configure(config):
+    processes.allowed = not config.getoption("--no-processes")
 
 
 @pytest.hookimpl(wrapper=True)

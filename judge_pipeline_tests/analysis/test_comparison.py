@@ -102,6 +102,7 @@ def test_any_mix_of_failures_gives_valid_json_and_passes_only_with_every_row(row
     assert (gate(found, DEFAULT).exit_code == 1) == (found.verdict is Conclusion.REGRESSION)
 
 
+@pytest.mark.slow
 def test_repeated_prompts_raise_few_false_alarms_only_because_they_are_clustered():
     assert regression_rate(SCENARIOS["50 prompts x 5 samples"], trials=150) <= 0.05
     assert regression_rate(SCENARIOS["50 prompts x 5 samples, if taken as independent"], trials=100) > 0.05

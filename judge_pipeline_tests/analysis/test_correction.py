@@ -14,6 +14,7 @@ def corrected(judged, values, label_type=LabelType.NUMERIC):
     return audit(judged, Labels("labels.csv", label_type, table)).corrected
 
 
+@pytest.mark.slow
 def test_a_judge_biased_by_ten_points_is_corrected_with_a_narrower_valid_interval():
     found = corrected_coverage(biased_verdicts, trials=400)
     assert found.judge_bias == pytest.approx(0.1, abs=0.005)

@@ -24,6 +24,8 @@ from judge_pipeline_tests.benchmarks.early_stop_simulation import (
 )
 from judge_pipeline_tests.support.factories import gate, make_judged, revised
 
+pytestmark = pytest.mark.slow
+
 DEFAULT = GateOptions()
 
 

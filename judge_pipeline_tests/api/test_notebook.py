@@ -2,10 +2,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
 from judge_pipeline_tests.support.commands import ROOT
+
+pytestmark = pytest.mark.slow
 
 SET_UP = """
 import asyncio, os, signal, time

@@ -13,6 +13,8 @@ from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
 from judge_pipeline_tests.support.commands import BIN, llm_judge, read_csv, write_config, write_rows
 
+pytestmark = pytest.mark.slow
+
 BATCH = ("batch", "--input", "rows.jsonl", "--output", "out.csv")
 HUGE = "9" * 30
 needs_full = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")

@@ -7,6 +7,8 @@ import pytest
 from judge_pipeline_tests.support.commands import llm_judge, write_jsonl
 from judge_pipeline_tests.support.judge_server import completion
 
+pytestmark = pytest.mark.slow
+
 pytestmark = pytest.mark.usefixtures("server")
 
 

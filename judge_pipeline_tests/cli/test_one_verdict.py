@@ -10,6 +10,8 @@ import pytest
 from judge_pipeline_tests.support.commands import llm_judge, write_jsonl, write_rows
 from judge_pipeline_tests.support.judge_server import completion
 
+pytestmark = pytest.mark.slow
+
 GATE = ("--baseline", "qa/answers", "--fail-on-regression")
 
 

@@ -11,6 +11,8 @@ from judge_pipeline.datasets.stream import read_cases
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import DatasetOptions
 
+pytestmark = pytest.mark.slow
+
 ROW = {"prompt": "a", "output": "b"}
 SHEET = "xl/worksheets/sheet1.xml"
 CAPPED = """

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from judge_pipeline.cli.main import invoke
+from judge_pipeline_tests.support.processes import require_processes
 
 ROOT = Path(__file__).parents[2]
 BIN = Path(sys.executable).parent
@@ -47,6 +48,7 @@ def llm_judge(*arguments, code=0):
 @contextmanager
 def started(program, *arguments, env=None, log=None):
     """A real process, in a group of its own that is killed at the end. Its output goes to `log`, or to a pipe."""
+    require_processes()
     with open(log or os.devnull, "w") as file:
         process = subprocess.Popen(
             [BIN / program, *map(str, arguments)],

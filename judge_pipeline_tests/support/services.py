@@ -17,6 +17,7 @@ import psycopg2
 import pytest
 
 from judge_pipeline_tests.support.commands import wait_for
+from judge_pipeline_tests.support.processes import require_processes
 
 SECRET = "hush7f3a"
 """On both sides of the password's awkward characters, so that a search for it finds any part that leaked."""
@@ -32,6 +33,7 @@ class Service:
     stop_signal = signal.SIGTERM
 
     def __enter__(self):
+        require_processes()
         self._cleanup = contextlib.ExitStack()
         with self._cleanup:
             self.folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="judge-", dir="/tmp")))
