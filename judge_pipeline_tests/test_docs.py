@@ -1,4 +1,4 @@
-"""The manual's `sh` blocks run as written, its links lead somewhere, and its list of settings is whole."""
+"""The manual's examples run and print what it shows, its links lead somewhere, and its list of settings is whole."""
 
 import os
 import re
@@ -16,28 +16,50 @@ from judge_pipeline.settings import Settings
 from judge_pipeline_tests.support.commands import BIN, ROOT, llm_judge, run, write_rows
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SHELL = re.compile(r"^```sh\n(.*?)^```", re.DOTALL | re.MULTILINE)
+BLOCK = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if SHELL.search(page.read_text())], ids=lambda page: page.name)
-def test_commands_run(page, monkeypatch, dagster_home):
+def run_line(line):
+    """Returns what the command printed."""
+    program, *arguments = shlex.split(line, comments=True)
+    code = int(found[1]) if (found := re.search(r"# exits (\d+)", line)) else 0
+    if program == "llm-judge":
+        return llm_judge(*arguments, code=code).text
+    return run(program if (BIN / program).exists() else shutil.which(program), *arguments, code=code)
+
+
+def assert_shown(excerpt, printed):
+    """Each part of the excerpt was printed, in order. `...` stands for anything between."""
+    start = 0
+    for part in re.split(r"\s*\.\.\.\s*", excerpt.strip()):
+        start = printed.find(part, start)
+        assert start >= 0, f"The manual shows:\n{part}\n\nThis was printed:\n{printed}"
+        start += len(part)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.name)
+def test_commands_run_and_print_what_is_shown(page, monkeypatch, dagster_home):
     monkeypatch.setenv("JUDGE_PROVIDER", "mock")
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
-    for line in "".join(SHELL.findall(page.read_text())).splitlines():
-        program, *arguments = shlex.split(line, comments=True)
-        code = int(found[1]) if (found := re.search(r"# exits (\d+)", line)) else 0
-        if program == "llm-judge":
-            llm_judge(*arguments, code=code)
-        else:
-            run(program if (BIN / program).exists() else shutil.which(program), *arguments, code=code)
+    printed = ""
+    for language, file, text in BLOCK.findall(page.read_text()):
+        if file and Path(file).exists():
+            assert Path(file).read_text() == text
+        elif file:
+            Path(file).write_text(text)
+        elif language == "sh":
+            printed = "".join(map(run_line, text.splitlines()))
+        elif language == "output":
+            assert_shown(text, printed)
 
 
 @pytest.mark.parametrize("page", ["python.md", "recipes.md"])
-def test_python_examples_run(page, monkeypatch):
+def test_python_examples_run_and_print_what_is_shown(page, monkeypatch, capsys):
     monkeypatch.setenv("JUDGE_PROVIDER", "mock")
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs" / page).read_text(), re.DOTALL | re.MULTILINE)
-    Path("examples.py").write_text("\n\n".join(blocks))
+    blocks = BLOCK.findall((ROOT / "docs" / page).read_text())
+    Path("examples.py").write_text("\n\n".join(text for language, _, text in blocks if language == "python"))
     tests = [each for name, each in runpy.run_path("examples.py").items() if name.startswith("test_")]
+    assert_shown("...".join(text for language, _, text in blocks if language == "output"), capsys.readouterr().out)
     assert tests
     for test in tests:
         test()
@@ -68,6 +90,7 @@ def shell(script):
 
 
 @pytest.mark.parametrize(("regresses", "codes"), [(True, [3, 0, 1]), (False, [0, 0, 0])])
+@pytest.mark.slow
 def test_the_workflow_holds_a_pull_request_to_what_it_was_merged_into(server, regresses, codes):
     """Since the branch began, main has taken a drop. The first step is that of a fork, which has no secrets."""
     write_rows("evals/qa.jsonl", [10] * 10)

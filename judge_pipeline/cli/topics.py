@@ -32,7 +32,7 @@ class HelpByTopic(TyperCommand):
     """A command with too many options for one list."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
-        """Typer has headings only through rich, which would more than double the time that `--help` takes."""
+        """Typer has headings only through rich, whose import would make `--help` half again as slow."""
         parameters = self.get_params(ctx)
         entries = {each.name: each.get_help_record(ctx) for each in parameters}
         arguments = [each.name for each in parameters if each.param_type_name == "argument"]
