@@ -38,7 +38,7 @@ def assert_shown(excerpt, printed):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```sh" in page.read_text()], ids=lambda page: page.name)
-def test_commands_run_and_print_what_is_shown(page, monkeypatch, dagster_home):
+def test_commands_run_and_print_what_is_shown(page, monkeypatch, dagster_home, only_loopback):
     monkeypatch.setenv("JUDGE_PROVIDER", "mock")
     shutil.copytree(ROOT / "docs/examples", "docs/examples")
     printed = ""
