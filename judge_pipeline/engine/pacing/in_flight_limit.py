@@ -1,17 +1,41 @@
 """How many requests may be in flight, when the user has not said."""
 
+import contextlib
+import sys
 from collections import deque
 from statistics import fmean
 from typing import NamedTuple
 
-MOST_IN_FLIGHT = 256
+MOST_IN_FLIGHT = 2048
+OTHER_FILES = 128
+"""File descriptors that are left for everything but requests."""
 FIRST_WAVE = 4
+STEP = 15
+"""By how much each reply may grow the window."""
 QUEUE_RATIO = 2.5
 """Replies this many times slower than when throughput last grew suggest a queue at the server."""
 QUICK = 0.1
 """Seconds. A rise in latency smaller than this is no queue."""
-ROUND_TRIP = 0.4
+ROUND_TRIP = 1.0
 """Seconds. Quicker replies grow the window no faster, so that a refusal is heard of before many more are earned."""
+
+
+def most_in_flight(workers: int | None, shards: int) -> int:
+    """One shard's share. Each request needs a socket, so the process's limit on open files is raised if it can be."""
+    wanted = max(1, (workers or MOST_IN_FLIGHT) // shards)
+    if sys.platform == "win32":
+        return wanted
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    needed = wanted + OTHER_FILES
+    if soft == resource.RLIM_INFINITY or soft >= needed:
+        return wanted
+    with contextlib.suppress(ValueError, OSError):
+        raised = needed if hard == resource.RLIM_INFINITY else min(needed, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (raised, hard))
+        soft = raised
+    return min(wanted, max(FIRST_WAVE, soft - OTHER_FILES))
 
 
 class Timing(NamedTuple):
@@ -21,7 +45,7 @@ class Timing(NamedTuple):
 
 
 class Window:
-    """Grows fourfold each round trip, like TCP's slow start, until latency shows that requests only wait longer."""
+    """Grows up to tenfold a round trip, like TCP's slow start, until latency shows that requests only wait longer."""
 
     def __init__(self, ceiling: int, timeout: float, now: float) -> None:
         self.size = float(min(FIRST_WAVE, ceiling))
@@ -45,8 +69,9 @@ class Window:
         if sent < self._cut_at:
             return
         if in_flight >= self.size / 10 and self._before_cut is None:
-            step = 0.5 / self.size if self._queues else 3 * min(1, latency / ROUND_TRIP)
-            self.size = max(self.size, min(self.size + step, self._ceiling, self._safe_size()))
+            step = 0.5 / self.size if self._queues else STEP * min(1, latency / ROUND_TRIP)
+            safe = self._safe_size(in_flight / max(latency, self.latency))
+            self.size = max(self.size, min(self.size + step, self._ceiling, safe))
         self._round.append(Timing(latency, in_flight, now))
         if len(self._round) >= min(max(8, self._round[0].in_flight), 64):
             self._review(now)
@@ -57,11 +82,14 @@ class Window:
             self._queues = True
             self._cut(self.size / 2, now)
 
-    def _safe_size(self) -> float:
-        """Even if the server is already doing all it can, this size makes no long queue, and nothing times out."""
+    def _safe_size(self, per_second: float) -> float:
+        """Even if the server is already doing all it can, this size makes no long queue, and nothing times out.
+
+        `per_second` is what the latest reply shows the server to manage. Timeouts go by the slower count of replies.
+        """
         span = self._finishes[-1] - self._finishes[0]
-        longest_wait = min(0.4 * self._timeout, 10 * min(self._knee, self.latency) + QUICK)
-        return longest_wait * (len(self._finishes) - 1) / span if span else self._ceiling
+        in_time = 0.4 * self._timeout * (len(self._finishes) - 1) / span if span else self._ceiling
+        return min(in_time, per_second * (10 * min(self._knee, self.latency) + QUICK))
 
     def _review(self, now: float) -> None:
         samples, self._round = self._round, []

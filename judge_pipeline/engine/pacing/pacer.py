@@ -1,10 +1,13 @@
 """The gate that every request passes: it opens when there is room in flight and the rate allows."""
 
 import asyncio
+import math
 from typing import NamedTuple
 
-from judge_pipeline.engine.pacing.in_flight_limit import MOST_IN_FLIGHT, Window
+from judge_pipeline.engine.pacing.in_flight_limit import Window, most_in_flight
 from judge_pipeline.engine.pacing.per_second_limit import HeaderRate, Refusal, RefusalRate
+from judge_pipeline.engine.pacing.slots import Slots
+from judge_pipeline.engine.pacing.spacing import Spacing
 from judge_pipeline.judges.failures import Cause, JudgeFailure, stopped
 from judge_pipeline.judges.providers.exchange import Reply
 
@@ -20,28 +23,36 @@ class Ticket(NamedTuple):
 
 class Pacer:
     def __init__(self, workers: int | None, timeout: float, shards: int = 1) -> None:
-        self.in_flight = 0
         self._loop = asyncio.get_running_loop()
-        self._most = max(1, (workers or MOST_IN_FLIGHT) // shards)
+        self._most = most_in_flight(workers, shards)
         self._window = None if workers else Window(self._most, timeout, self._loop.time())
         self._refusals = RefusalRate()
+        self._slots = Slots()
+        self._spacing = Spacing()
         self._headers = HeaderRate(shards)
+        self._flying: dict[int, float] = {}
+        """For each ticket in flight, by number, when the last request before it that was not refused was sent."""
+        self._last_sent = -math.inf
         self._issued = 0
         self._last_due = 0.0
         self._turn = asyncio.Lock()
         self._changed = asyncio.Event()
         self._closed = False
 
+    @property
+    def in_flight(self) -> int:
+        return len(self._flying)
+
     async def acquire(self) -> Ticket:
         """First come, first served. Every ticket must be released."""
         async with self._turn:
             while not self._closed:
                 now, timer = self._loop.time(), None
-                if self.in_flight < (int(self._window.size) if self._window else self._most):
+                if self.in_flight < int(self._room):
                     due = max(self._last_due + 1 / self._rate(), self._refusals.paused_until)
                     if due <= now:
                         self._last_due = max(due, now - CATCH_UP)
-                        self.in_flight += 1
+                        self._flying[self._issued], self._last_sent = self._last_sent, now
                         self._issued += 1
                         return Ticket(now, self._issued - 1, self.in_flight)
                     timer = self._loop.call_at(due, self._changed.set)
@@ -52,26 +63,52 @@ class Pacer:
         raise stopped()
 
     def release(self, ticket: Ticket, result: Reply | JudgeFailure | None) -> None:
-        now = self._loop.time()
+        now, previous = self._loop.time(), self._flying.pop(ticket.number)
         if isinstance(result, Reply):
             self._refusals.replied(ticket.sent)
-            self._headers.replied(result, self.in_flight - 1, now - ticket.sent)
+            self._slots.replied()
+            self._spacing.replied(ticket.sent - previous)
+            self._headers.replied(result, self.in_flight, now - ticket.sent)
             if self._window:
                 self._window.replied(ticket.sent, ticket.in_flight, now)
         elif result and result.cause is Cause.RATE_LIMITED:
-            self._refusals.refused(Refusal(ticket.number, ticket.sent), result.retry_after, now)
+            self._refused(ticket, previous, result.retry_after)
         elif result and result.cause is Cause.TIMEOUT and self._window:
             self._window.timed_out(ticket.sent, now)
-        self.in_flight -= 1
         self._changed.set()
 
     def close(self) -> None:
         self._closed = True
         self._changed.set()
 
+    @property
+    def _room(self) -> float:
+        """How many requests may be in flight."""
+        return min(self._window.size if self._window else self._most, self._most_slots)
+
+    @property
+    def _most_slots(self) -> float:
+        """Spacing gets the first chance to explain refusals, since under it a try at one more slot comes too soon."""
+        return math.inf if self._spacing.explains_refusals and not self._slots.much_evidence else self._slots.most
+
+    def _refused(self, ticket: Ticket, previous: float, retry_after: float | None) -> None:
+        """Each kind of limit hears of every refusal, and says whether it explains them."""
+        self._refusals.refused(Refusal(ticket.number, ticket.sent, retry_after or 0), self._loop.time())
+        held = sum(number < ticket.number for number in self._flying)
+        self._slots.refused(held, sent_since=self._issued - 1 - ticket.number)
+        self._spacing.refused(ticket.sent - previous)
+        # The next request's gap counts from before this one.
+        if self._last_sent == ticket.sent:
+            self._last_sent = previous
+        for number, follows in self._flying.items():
+            if follows == ticket.sent:
+                self._flying[number] = previous
+
     def _rate(self) -> float:
-        rate = min(self._refusals.per_second, self._headers.per_second)
+        explained = self._slots.explain_refusals or self._spacing.explains_refusals
+        rate = min(self._spacing.per_second if explained else self._refusals.per_second, self._headers.per_second)
         if self._window and self._window.latency:
-            # A window that grows is filled evenly, not in one burst of which a limiter would refuse the most.
-            return min(rate, 2 * self._window.size / self._window.latency)
+            # Room is filled evenly, not in one burst of which a limiter would refuse the most.
+            each_round_trip = min(2 * self._room, 1.25 * self._most_slots + 8, 4 * self.in_flight + 32)
+            return min(rate, each_round_trip / self._window.latency)
         return rate

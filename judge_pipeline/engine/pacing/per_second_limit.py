@@ -20,6 +20,17 @@ class Refusal(NamedTuple):
     number: int
     """Counts the requests sent before this one."""
     sent: float
+    retry_after: float
+
+
+def _span(first: Refusal, last: Refusal) -> float:
+    """Seconds in which the limiter earned what it admitted between two refusals.
+
+    One that counts in fixed windows earns nothing until the wait that it names is over, which can halve the span.
+    """
+    span = last.sent - first.sent
+    idle = min(max(first.retry_after - last.retry_after, 0), span / 2)
+    return max(span - idle, SHORTEST_SPAN)
 
 
 class RefusalRate:
@@ -42,21 +53,21 @@ class RefusalRate:
         self._probed_from = 0.0
         self._probe_gap = self._next_probe = FIRST_PROBE_GAP
 
-    def refused(self, refusal: Refusal, retry_after: float | None, now: float) -> None:
+    def refused(self, refusal: Refusal, now: float) -> None:
         refusals = self._refusals
         self._replies_since = 0
         self._next_probe += 0 if refusals else refusal.number
         bisect.insort(refusals, refusal)
         if len(refusals) == 1:
             return
-        if retry_after and retry_after > 1 and not self._admitted_since(len(refusals) - 2):
-            self.paused_until = max(self.paused_until, now + retry_after)  # the door is shut for every row
+        if refusal.retry_after > 1 and not self._admitted_since(len(refusals) - 2):
+            self.paused_until = max(self.paused_until, now + refusal.retry_after)  # the door is shut for every row
         if self._probe and not self._probe_ends(refusals.index(self._probe)):
             return
         while len(refusals) > 2 and self._admitted_since(1) >= EVIDENCE:
             del refusals[0]
         self._evidence = self._admitted_since(0)
-        rate = max(SLOWEST, (self._evidence + 0.6) / max(refusals[-1].sent - refusals[0].sent, SHORTEST_SPAN))
+        rate = max(SLOWEST, (self._evidence + 0.6) / _span(refusals[0], refusals[-1]))
         if not self._probed_from and self._evidence >= PROBE_ADMITTED:
             self._probed_from = rate
         if refusals[-1].number >= self._next_probe or rate < 0.75 * self._probed_from:
