@@ -78,6 +78,7 @@ class Caller:
         self._first_rows = first_rows
         self._budget_turn = asyncio.Lock()
         self._stopped = asyncio.Event()
+        self._opened = False
         self._reached = False
         self._has_worked = first_rows.answered
         self._rows_given_up = 0
@@ -97,6 +98,9 @@ class Caller:
 
     async def admit(self, question: Question) -> Permit:
         """Wait until the question may be sent. Raises `JudgeFailure` if the run stops first."""
+        if not self._opened:
+            await self._provider.open()
+            self._opened = True
         return await self._permit(self._answering.first_request(question))
 
     async def buy(self, question: Question, permit: Permit) -> Judgment:

@@ -87,7 +87,8 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     minimums(run, settings)
     run = place(run, stores, default_baseline)
     baseline = stores.main().runs.get(run.baseline_id) if run.baseline_id else None
-    return Launch(run, source, dataset, baseline, provider.facts)
+    facts = open_provider(judge, settings, stores.of(run).runs.last_sent(judge)).facts
+    return Launch(run, source, dataset, baseline, facts)
 
 
 def register(launch: Launch, stores: Stores) -> Run:

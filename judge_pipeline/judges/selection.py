@@ -1,5 +1,7 @@
 """Which judge the settings and the environment ask for."""
 
+from collections.abc import Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 from judge_pipeline.environment import environment, variables
@@ -79,7 +81,7 @@ def checked_address(spec: JudgeModel) -> str:
     return _address(spec.provider)[1]
 
 
-def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
+def open_provider(spec: JudgeModel, options: RunOptions, sent_before: Mapping[str, Any] | None = None) -> Provider:
     url = checked_address(spec)
     if spec.provider in (MOCK, NO_PROVIDER):  # a run with no provider sends nothing
         from judge_pipeline.judges.providers.mock import Mock
@@ -94,6 +96,6 @@ def open_provider(spec: JudgeModel, options: RunOptions) -> Provider:
         from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 
         return OpenAICompatible(spec, url, key, options.reply_timeout)
-    from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+    from judge_pipeline.judges.providers.hosted import Hosted
 
-    return ThroughLiteLLM(spec, url, options.reply_timeout, options.context_tokens)
+    return Hosted(spec, url, key, options, sent_before or {})

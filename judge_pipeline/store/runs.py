@@ -94,6 +94,11 @@ class Runs:
         query = runs.select().filter_by(**{name: value for name, value in wanted.items() if value})
         return [_run(row) for row in self._database.fetch(query.order_by(runs.c.created_at))]
 
+    def last_sent(self, judge: JudgeSpec) -> dict[str, Any]:
+        """The parameters with which this judge last answered. Empty if it never has."""
+        query = sa.select(runs.c.sent).where(runs.c.judge_digest == judge.digest).order_by(*NEWEST_FIRST)
+        return next((row.sent for row in self._database.fetch(query) if row.sent), {})
+
     def starting_with(self, prefix: str) -> list[Run]:
         """Oldest first. LIKE would ignore case on SQLite and heed it on Postgres."""
         query = runs.select().where(sa.func.substr(runs.c.id, 1, len(prefix)) == prefix).order_by(runs.c.created_at)

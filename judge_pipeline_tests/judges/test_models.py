@@ -5,8 +5,7 @@ from datetime import date, timedelta
 import pytest
 
 from judge_pipeline.judges.model import JudgeModel
-from judge_pipeline.judges.providers.listing import Listing
-from judge_pipeline.judges.providers.through_litellm import litellm
+from judge_pipeline.judges.providers.listing import Listing, bundled_table
 from judge_pipeline_tests.support.judge_server import completion
 
 LUNA = "openai/gpt-6-luna"
@@ -16,7 +15,7 @@ LUNA = "openai/gpt-6-luna"
 def test_a_judge_near_its_end_is_warned_of_with_its_successor(batch, monkeypatch, days, verb):
     ends = date.today() + timedelta(days)
     entry = {"litellm_provider": "openai", "deprecation_date": str(ends), "successor_model": "heir"}
-    monkeypatch.setitem(litellm.model_cost, "elder", entry)
+    monkeypatch.setitem(bundled_table(), "elder", entry)
     said = " ".join(batch("openai/elder", "--dry-run").text.split())
     assert f"openai/elder {verb} on {ends}. Move to heir" in said if verb else "warning" not in said
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import http.server
+import os
 import ssl
 import subprocess
 import sys
@@ -82,3 +83,9 @@ def test_an_untrusted_certificate_is_named(batch, monkeypatch, self_signed, judg
     said = batch(judge, rows=20, code=2).err
     assert "certificate is not trusted" in said
     assert "SSL_CERT_FILE" in said
+
+
+def test_a_hosted_judge_trusts_the_certificate_that_litellm_is_told_to(batch, monkeypatch, self_signed):
+    monkeypatch.setenv("OPENAI_API_BASE", self_signed)
+    monkeypatch.setenv("SSL_CERT_FILE", os.path.abspath("cert"))
+    assert "IP address mismatch" in batch("openai", code=2).err  # which is checked only once it is trusted

@@ -14,13 +14,15 @@ from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY
+from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.settings import RunOptions
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_rows
 from judge_pipeline_tests.support.conversations import DOT, DOT_URL
 from judge_pipeline_tests.support.judge_server import completion, error
 
-MAIN = ["openai_compatible", "openai", "anthropic", "gemini", "ollama"]
+SENT_BY_LITELLM = "openai, sent by litellm"
+MAIN = ["openai_compatible", "openai", SENT_BY_LITELLM, "anthropic", "gemini", "ollama"]
 OTHERS = ["azure", "deepseek", "fireworks_ai", "groq", "hosted_vllm", "mistral", "openrouter", "together_ai", "xai"]
 MODELS = {"openai": "gpt-4o", "gemini": "gemini-2.5-flash"}
 BOMB = gzip.compress(bytes(60_000_000))
@@ -43,7 +45,9 @@ ANSWERS = {
 def ask(server, only_loopback, monkeypatch):
     """One request through a provider. Returns its reply, or its failure."""
 
-    def ask(name, url=server.url, timeout=30, image=None):
+    def ask(name, url=server.url, timeout=30, image=None, by_litellm=False):
+        by_litellm, name = by_litellm or name == SENT_BY_LITELLM, name.partition(",")[0]
+        monkeypatch.setattr(ThroughLiteLLM, "only_translates", not by_litellm)
         url = url.removesuffix("/v1") if name == "ollama" else url
         monkeypatch.setenv("JUDGE_OPENAI_BASE_URL" if name == "openai_compatible" else f"{name.upper()}_BASE_URL", url)
         monkeypatch.setenv(f"{name.upper()}_API_KEY", "key")
@@ -55,6 +59,7 @@ def ask(server, only_loopback, monkeypatch):
 
         async def send():
             try:
+                await provider.open()
                 return await provider.send(Request("Rubric", text, 100, case), {"max_tokens": 100})
             except JudgeFailure as failure:
                 return failure
@@ -186,7 +191,7 @@ def test_the_proxy_variable_is_obeyed(server, ask, name, monkeypatch):
         assert ask(name, f"http://127.0.0.1:{unused.getsockname()[1]}/v1").text == "Hi"
 
 
-@pytest.mark.parametrize("name", ["openai_compatible", "openai"])
+@pytest.mark.parametrize("name", ["openai_compatible", "openai", SENT_BY_LITELLM])
 @pytest.mark.parametrize(
     ("counts", "tokens", "priced"),
     [
@@ -206,14 +211,15 @@ def test_reply_tokens_include_reasoning_and_are_never_free(server, ask, name, co
     body = json.loads(answer(name)) | {"model": "gpt-4o", "usage": {"prompt_tokens": 100} | counts}
     server.script = lambda call: web.json_response(body)
     reply = ask(name)
-    assert (reply.output_tokens, reply.cost is not None) == (tokens, priced and name == "openai")
+    assert (reply.output_tokens, reply.cost is not None) == (tokens, priced and name == SENT_BY_LITELLM)
 
 
 @pytest.mark.parametrize(("thoughts", "priced"), [({"thoughtsTokenCount": 900}, True), ({}, False)])
 def test_geminis_thinking_is_counted_once(server, ask, thoughts, priced):
     usage = ANSWERS["gemini"]["usageMetadata"] | {"totalTokenCount": 1020} | thoughts
     server.script = lambda call: web.json_response(ANSWERS["gemini"] | {"usageMetadata": usage})
-    reply = ask("gemini")
+    assert ask("gemini").output_tokens == 920
+    reply = ask("gemini", by_litellm=True)
     assert (reply.output_tokens, reply.cost is not None) == (920, priced)
 
 

@@ -22,6 +22,8 @@ class Call:
     number: int
     headers: dict
     transport: asyncio.Transport
+    path: str
+    raw: bytes
 
     @property
     def prompt(self):
@@ -108,7 +110,7 @@ class JudgeServer:
 
     async def _handle(self, request):
         body = await request.json()
-        call = Call(body, len(self.calls), request.headers, request.transport)
+        call = Call(body, len(self.calls), request.headers, request.transport, request.path_qs, await request.read())
         self.calls.append(call)
         self.first = self.first or time.monotonic()
         if not self._admits():

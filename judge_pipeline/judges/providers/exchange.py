@@ -89,7 +89,12 @@ class Reply:
 
 class Provider(Protocol):
     price: Price | None
-    facts: ModelFacts
+
+    @property
+    def facts(self) -> ModelFacts: ...
+
+    async def open(self) -> None:
+        """Called before the first request. Loading what it needs may take seconds, which are no part of its latency."""
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         """Send the request exactly once. Raises `JudgeFailure`."""

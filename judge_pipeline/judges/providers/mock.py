@@ -28,6 +28,9 @@ class Mock:
     price: Price | None = Price(0, 0)
     facts = ModelFacts()
 
+    async def open(self) -> None:
+        pass
+
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         await asyncio.sleep(0)
         if request.images:

@@ -1,34 +1,38 @@
-"""Every provider that litellm serves. Importing this module takes seconds, so it happens on first use."""
+"""Having litellm send a request, or only draft it. Importing this module takes seconds."""
 
 import asyncio
 import logging
 import ssl
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
 import aiohttp
 import httpx
 
-from judge_pipeline.environment import export_variables, extra_headers
+from judge_pipeline.environment import export_variables, variables
 from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
-from judge_pipeline.judges.model import JudgeModel, ModelFacts
+from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded, unreachable
-from judge_pipeline.judges.providers.listing import Listing
+from judge_pipeline.judges.providers.templates import Draft
 from judge_pipeline.judges.providers.unsent import NO_KEY, why_unsent
+from judge_pipeline.settings import RunOptions
 
 # Without these, importing litellm downloads a price map and header config, and loads a stranger's .env.
 export_variables(
     LITELLM_LOCAL_MODEL_COST_MAP="True", LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS="True", LITELLM_MODE="PRODUCTION"
 )
+# The pacer limits the requests in flight. In litellm's pool, the rest would wait with their timeouts running.
+export_variables(AIOHTTP_CONNECTOR_LIMIT="4096", AIOHTTP_CONNECTOR_LIMIT_PER_HOST="4096")
 
 import litellm  # noqa: E402
 from litellm.exceptions import BadRequestError, UnsupportedParamsError  # noqa: E402
 from litellm.litellm_core_utils.logging_worker import GLOBAL_LOGGING_WORKER  # noqa: E402
-from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler  # noqa: E402
+from litellm.llms.custom_httpx.http_handler import AsyncHTTPHandler, get_ssl_configuration  # noqa: E402
+from litellm.llms.openai.data_residency import infer_openai_data_residency  # noqa: E402
 from litellm.utils import get_optional_params  # noqa: E402
 
 litellm.disable_hf_tokenizer_download = True
@@ -52,21 +56,39 @@ PASSES_IMAGE_URLS = (
 )  # fmt: skip
 PASSES_IMAGES = (*PASSES_IMAGE_URLS, "anthropic", "bedrock", "gemini", "ollama", "ollama_chat", "vertex_ai")
 """For other providers litellm may drop an image without a word. Outside the first list, it may download one."""
+CALLBACKS = (
+    "callbacks", "input_callback", "success_callback", "failure_callback", "_async_success_callback",
+    "_async_failure_callback",
+)  # fmt: skip
+CONNECTION_SETTINGS = {"SSL_CERTIFICATE", "DISABLE_AIOHTTP_TRUST_ENV", "AIOHTTP_SO_KEEPALIVE"}
+"""Variables that only litellm's own connections obey."""
+
+Take = Callable[[Draft], bool]
+"""Says whether the caller will send a draft itself."""
+_take: ContextVar[Take | None] = ContextVar("take", default=None)
 _statuses: ContextVar[list[int]] = ContextVar("statuses")
 """What the server really answered to this task's request."""
 
 
+class _Taken(BaseException):
+    """Stops a request before it leaves. litellm would map, log and perhaps retry an `Exception`."""
+
+    def __init__(self, draft: Draft) -> None:
+        self.draft = draft
+
+
 class ThroughLiteLLM:
-    def __init__(self, judge: JudgeModel, base_url: str, timeout: float, context_tokens: int) -> None:
-        provider, model = judge.provider, judge.model
+    def __init__(
+        self, judge: JudgeModel, base_url: str, headers: dict[str, str], options: RunOptions, priced: bool
+    ) -> None:
+        provider, model, timeout = judge.provider, judge.model, options.reply_timeout
         export_variables()
         if provider not in litellm.provider_list:
             raise UserError(
                 f"Unknown provider '{provider}'. Use mock, openai_compatible, "
                 "or one of litellm's, such as openai, anthropic, gemini, groq or ollama."
             )
-        listing = Listing(litellm.model_cost, provider, model)
-        self.price = listing.price
+        self._priced = priced
         self._provider = provider
         self._timeout = timeout
         self._takes_a_client = provider in TAKES_A_CLIENT
@@ -74,7 +96,7 @@ class ThroughLiteLLM:
         self._options: dict[str, Any] = {"model": f"{provider}/{model}", "timeout": timeout, "max_retries": 0}
         if base_url:  # litellm would read only some of the variables that it may have come from
             self._options["api_base"] = base_url
-        if headers := extra_headers():
+        if headers:
             self._options["extra_headers"] = headers
         if provider in ("ollama", "ollama_chat"):
             # About a model that it does not list, litellm asks the server: blocking, and with no limit on the reply.
@@ -82,7 +104,7 @@ class ThroughLiteLLM:
             # litellm's `ollama/` hides a cut reply, and Ollama cuts long prompts unless told not to.
             self._options |= {
                 "model": f"ollama_chat/{model}",
-                "num_ctx": context_tokens,
+                "num_ctx": options.context_tokens,
                 "extra_body": {"truncate": False, "shift": False},
             }
         effort = judge.reasoning_effort
@@ -91,14 +113,39 @@ class ThroughLiteLLM:
                 f"By litellm's table, {judge.label} does not take the reasoning effort '{effort}'. "
                 "Choose another, or leave --reasoning-effort out."
             )
-        reasons = listing.reasons(effort)
-        samples = reasons and not self._takes(reasoning_effort=effort, temperature=judge.temperature)
-        self.facts = ModelFacts(listing.ends, listing.successor, reasons, samples)
+        self.takes_temperature = self._takes(reasoning_effort=effort, temperature=judge.temperature)
+
+    @property
+    def only_translates(self) -> bool:
+        """False if litellm has more to do: a program's callbacks or cache, its own connections, or a region's price."""
+        callbacks = [each for name in CALLBACKS for each in getattr(litellm, name, ())]
+        if litellm.cache or any(each != "cache" for each in callbacks):  # litellm adds that one by itself
+            return False
+        if CONNECTION_SETTINGS & variables().keys() or not AsyncHTTPHandler.should_use_aiohttp_transport():
+            return False
+        return not infer_openai_data_residency(self._provider, self._options.get("api_base"))
+
+    @property
+    def tls(self) -> ssl.SSLContext | bool:
+        """The certificates that litellm would trust."""
+        configured = get_ssl_configuration()
+        assert not isinstance(configured, str)
+        return configured
+
+    async def send_or_draft(self, request: Request, parameters: dict[str, Any], take: Take) -> Reply | Draft:
+        """The finished request, unsent, if `take` wants it. Otherwise the reply to it."""
+        token = _take.set(take)
+        try:
+            return await self.send(request, parameters)
+        except _Taken as taken:
+            return taken.draft
+        finally:
+            _take.reset(token)
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         check_images(self._provider, request)
         if not self._http:
-            self._http = AsyncHTTPHandler(self._timeout, event_hooks={"response": [_bound]})
+            self._http = AsyncHTTPHandler(self._timeout, event_hooks={"request": [_offer], "response": [_bound]})
             self._http.client.headers["Accept-Encoding"] = "gzip"
             litellm.aclient_session = self._http.client
             self._options["client"] = self._http if self._takes_a_client else None
@@ -114,7 +161,7 @@ class ThroughLiteLLM:
                 name.removeprefix("llm_provider-"): str(value)
                 for name, value in (hidden.get("additional_headers") or {}).items()
             }
-            cost = hidden.get("response_cost") if self.price else None
+            cost = hidden.get("response_cost") if self._priced else None
             return read_completion(response.model_dump(warnings=False), request, headers, cost or None)
         raise failure  # outside the handler, so that nothing chains to text that may hold the key or the prompt
 
@@ -175,6 +222,16 @@ def check_images(provider: str, request: Request) -> None:
         if not passed_on and not url.startswith("data:"):
             text = "It cannot take an image by its address, and none is downloaded."
             raise JudgeFailure(Cause.IMAGE_URLS, text, sent=False)
+
+
+async def _offer(request: Any) -> None:
+    """Offer a request that is about to leave. One that follows a redirect is not offered."""
+    if (take := _take.get()) and request.method == "POST" and not _statuses.get():
+        headers = {name: value for name, value in request.headers.items() if name != "content-length"}
+        if headers["host"] == request.url.netloc.decode():
+            del headers["host"]
+        if take(draft := Draft(str(request.url), headers, await request.aread())):
+            raise _Taken(draft)
 
 
 async def _bound(response: Any) -> None:
