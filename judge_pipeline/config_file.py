@@ -4,8 +4,6 @@ import contextlib
 import json
 from typing import Any
 
-from upath import UPath
-
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import without_credentials
 
@@ -17,6 +15,7 @@ def read_config(path: str | None) -> dict[str, Any]:
         return {}
     shown = without_credentials(path)
     import yaml  # Dagster brings it, with or without our extra
+    from upath import UPath
 
     try:
         with UPath(path).open("rb") as file:

@@ -47,7 +47,7 @@ def sound_records(path: str, encoding: str | None) -> Iterator[Record]:
 def raw_records(path: str, encoding: str | None) -> Iterator[Record]:
     """Each record as parsed, lists and broken records included. Read it inside `explained`."""
     limits = environment()
-    file, status = _locate(path)
+    file, status = locate(path)
     if stat.S_ISDIR(status.st_mode):
         raise Unreadable("It is a folder. Name a file in it.")
     suffixes = (Path(name).suffix.lower() for name in (without_credentials(path), path))  # a query may name the file
@@ -100,7 +100,7 @@ def explained(path: str, encoding: str | None) -> Iterator[None]:
     raise UserError(f"Cannot read {without_credentials(path)}. {cause}") from None
 
 
-def _locate(path: str) -> tuple[Path, os.stat_result]:
+def locate(path: str) -> tuple[Path, os.stat_result]:
     if "://" not in path:
         file = Path(os.path.expanduser(path))
         return file, file.stat()

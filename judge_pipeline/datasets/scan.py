@@ -12,6 +12,7 @@ from judge_pipeline.datasets.records import Reader, line_word, raw_records
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.datasets.stream import Paths, RowStream, dataset_name
 from judge_pipeline.datasets.text import storable
+from judge_pipeline.datasets.validity import find_problems
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import without_credentials
 from judge_pipeline.settings import DatasetOptions
@@ -55,13 +56,11 @@ class Dataset:
 
 def scan_dataset(paths: Paths, options: DatasetOptions, read: Reader = raw_records) -> Dataset:
     """Raises `UserError` if the file cannot be read or mapped. Problems of single rows are collected."""
-    from judge_pipeline.datasets.schemas import find_problems  # commands on stored runs need not import pandera
-
     stream = RowStream(paths, options, read)
     kind, sources = stream.kind, stream.columns
     facts, fingerprint = gather_facts(stream)
     has_ids = "id" in sources
-    problems = sorted(find_problems(facts, kind, has_ids), key=lambda problem: -len(problem.positions))
+    problems = sorted(find_problems(facts, has_ids), key=lambda problem: -len(problem.positions))
     parsed = facts["problem"] == ""
     names = {role: f"blank_{role}_a" if role in ("output", "model") else f"blank_{role}" for role in sources}
     blanks = {role: facts[name] & parsed for role, name in names.items() if name in facts}

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from judge_pipeline.datasets.cases import Case
+from judge_pipeline.datasets.formats.data_file import Unreadable
+from judge_pipeline.datasets.records import locate
 from judge_pipeline.datasets.scan import Dataset, scan_dataset
 from judge_pipeline.datasets.stream import dataset_name, read_cases
 from judge_pipeline.errors import UserError
@@ -45,11 +47,9 @@ class FileSource:
         return read_cases(self.settings.inputs, self.settings)
 
     def stamp(self) -> object:
-        from upath import UPath
-
         try:
-            found = [UPath(path).stat() for path in (*self.settings.inputs, self.settings.questions) if path]
-        except OSError:
+            found = [locate(path)[1] for path in (*self.settings.inputs, self.settings.questions) if path]
+        except (OSError, Unreadable):
             return None
         return [(each.st_size, each.st_mtime) for each in found]
 

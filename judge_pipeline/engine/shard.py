@@ -1,10 +1,8 @@
 """One shard of a run: its share of the cases, judged on an event loop that a signal cannot break into."""
 
 import asyncio
-import contextlib
-import gc
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -27,6 +25,7 @@ from judge_pipeline.engine.runner import Runner
 from judge_pipeline.engine.scoring import Scoring
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import UserError
+from judge_pipeline.garbage import rare_collections
 from judge_pipeline.judges.providers.prices import AT_HALF, BATCH
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.judges.selection import open_provider
@@ -37,17 +36,6 @@ if TYPE_CHECKING:
 
 GRACE = 2.0
 """Seconds that requests in flight, which are paid for, get to finish after an interrupt."""
-
-
-@contextlib.contextmanager
-def rare_collections() -> Iterator[None]:
-    """With thousands of cases in hand, Python's default would spend a quarter of the time looking for garbage."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000, 20, 100)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
 
 
 class ShardResult(NamedTuple):

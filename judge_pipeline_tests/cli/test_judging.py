@@ -148,7 +148,7 @@ def test_flags_beat_the_config_which_beats_dot_env(server, monkeypatch):
         (("--help",), {"dagster", "litellm", "pandas", "sqlalchemy"}),
         (("experiments", "runs"), {"dagster", "litellm", "pandas"}),
         (("datasets", "validate", SAMPLES["rag"].path), {"dagster", "litellm"}),
-        (("--provider", "mock", "benchmark", "rag"), {"dagster", "litellm", "alembic", "scipy"}),
+        (("--provider", "mock", "benchmark", "rag"), {"dagster", "litellm", "alembic", "scipy", "pandera", "upath"}),
     ],
 )
 def test_commands_import_only_what_they_need(command, unwanted):

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from judge_pipeline.environment import extra_headers
+from judge_pipeline.garbage import no_collections
 from judge_pipeline.judges.model import JudgeModel, ModelFacts
 from judge_pipeline.judges.providers.exchange import Reply, Request
 from judge_pipeline.judges.providers.listing import Listing, bundled_table
@@ -54,6 +55,7 @@ class Hosted:
 
     @cached_property
     def _litellm(self) -> "ThroughLiteLLM":
-        from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+        with no_collections():
+            from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 
         return ThroughLiteLLM(self._judge, self._base_url, self._headers, self._options, priced=bool(self.price))

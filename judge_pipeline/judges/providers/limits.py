@@ -17,6 +17,7 @@ HEADERS = {
     "anthropic-ratelimit-input-tokens-{}": "input_tokens",
     "anthropic-ratelimit-output-tokens-{}": "output_tokens",
 }
+NAMES = [(unit, *map(name.format, ("limit", "remaining", "reset"))) for name, unit in HEADERS.items()]
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Allowance:
 
 
 def allowances(headers: Mapping[str, str]) -> Iterator[Allowance]:
-    for name, unit in HEADERS.items():
-        if (remaining := headers.get(name.format("remaining"))) is None:
+    for unit, limit_name, remaining_name, reset_name in NAMES:
+        if (remaining := headers.get(remaining_name)) is None:
             continue
-        limit, reset = headers.get(name.format("limit"), ""), seconds(headers.get(name.format("reset"), ""))
+        limit, reset = headers.get(limit_name, ""), seconds(headers.get(reset_name, ""))
         if limit.isdecimal() and remaining.isdecimal() and reset:
             yield Allowance(unit, float(limit), float(remaining), reset)
 
