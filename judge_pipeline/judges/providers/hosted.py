@@ -13,7 +13,7 @@ from judge_pipeline.judges.providers.listing import Listing, bundled_table
 from judge_pipeline.settings import RunOptions
 
 if TYPE_CHECKING:
-    from judge_pipeline.judges.providers.drafts import Drafts
+    from judge_pipeline.judges.providers.shortcut import Shortcut
     from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 
 
@@ -27,7 +27,7 @@ class Hosted:
         self._headers = extra_headers()
         self._listing = Listing(bundled_table(), judge.provider, judge.model)
         self.price = self._listing.price
-        self._sender: Drafts | ThroughLiteLLM | None = None
+        self._sender: Shortcut | ThroughLiteLLM | None = None
 
     @cached_property
     def facts(self) -> ModelFacts:
@@ -39,11 +39,11 @@ class Hosted:
 
     async def open(self) -> None:
         litellm = await asyncio.to_thread(lambda: self._litellm)
-        from judge_pipeline.judges.providers.drafts import ROUTES, Drafts
+        from judge_pipeline.judges.providers.shortcut import ROUTES, Shortcut
 
         self._sender = litellm
         if self._judge.provider in ROUTES and self._key and litellm.only_translates:
-            self._sender = Drafts(litellm, self._judge.provider, self._key, self._options.reply_timeout)
+            self._sender = Shortcut(litellm, self._judge.provider, self._key, self._options.reply_timeout)
 
     async def send(self, request: Request, parameters: dict[str, Any]) -> Reply:
         assert self._sender

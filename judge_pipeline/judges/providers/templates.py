@@ -11,7 +11,7 @@ from judge_pipeline.judges.providers.exchange import Request
 MOST_SHAPES = 256
 
 
-class Draft(NamedTuple):
+class HttpRequest(NamedTuple):
     """A request as litellm would send it. It holds the key and the row's text, so it is never stored."""
 
     url: str
@@ -46,14 +46,14 @@ class Template(NamedTuple):
     spell: Callable[[str], bytes]
 
     @classmethod
-    def of(cls, draft: Draft, text: str) -> "Template | None":
+    def of(cls, draft: HttpRequest, text: str) -> "Template | None":
         """None unless the draft holds the text once, and unchanged."""
         spell = _escaped if _escaped(json.loads(draft.body)) == draft.body else orjson.dumps
         pieces = draft.body.split(spell(text))
         return cls(draft.url, draft.headers, pieces[0], pieces[1], spell) if len(pieces) == 2 else None
 
-    def fill(self, text: str) -> Draft:
-        return Draft(self.url, self.headers, self.before + self.spell(text) + self.after)
+    def fill(self, text: str) -> HttpRequest:
+        return HttpRequest(self.url, self.headers, self.before + self.spell(text) + self.after)
 
 
 class Templates:
@@ -65,11 +65,11 @@ class Templates:
         self._proven: dict[bytes, Template] = {}
         self._seen_once: dict[bytes, tuple[Template, int]] = {}
 
-    def fill(self, shaped: Shaped) -> Draft | None:
+    def fill(self, shaped: Shaped) -> HttpRequest | None:
         template = self._proven.get(shaped.shape)
         return template.fill(shaped.text) if template else None
 
-    def learn(self, shaped: Shaped, draft: Draft) -> None:
+    def learn(self, shaped: Shaped, draft: HttpRequest) -> None:
         if not (template := Template.of(draft, shaped.text)):
             return
         if len(self._seen_once) >= MOST_SHAPES:

@@ -17,7 +17,7 @@ from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded, unreachable
-from judge_pipeline.judges.providers.templates import Draft
+from judge_pipeline.judges.providers.templates import HttpRequest
 from judge_pipeline.judges.providers.unsent import NO_KEY, why_unsent
 from judge_pipeline.settings import RunOptions
 
@@ -63,7 +63,7 @@ CALLBACKS = (
 CONNECTION_SETTINGS = {"SSL_CERTIFICATE", "DISABLE_AIOHTTP_TRUST_ENV", "AIOHTTP_SO_KEEPALIVE"}
 """Variables that only litellm's own connections obey."""
 
-Take = Callable[[Draft], bool]
+Take = Callable[[HttpRequest], bool]
 """Says whether the caller will send a draft itself."""
 _take: ContextVar[Take | None] = ContextVar("take", default=None)
 _statuses: ContextVar[list[int]] = ContextVar("statuses")
@@ -73,7 +73,7 @@ _statuses: ContextVar[list[int]] = ContextVar("statuses")
 class _Taken(BaseException):
     """Stops a request before it leaves. litellm would map, log and perhaps retry an `Exception`."""
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: HttpRequest) -> None:
         self.draft = draft
 
 
@@ -132,7 +132,7 @@ class ThroughLiteLLM:
         assert not isinstance(configured, str)
         return configured
 
-    async def send_or_draft(self, request: Request, parameters: dict[str, Any], take: Take) -> Reply | Draft:
+    async def send_or_draft(self, request: Request, parameters: dict[str, Any], take: Take) -> Reply | HttpRequest:
         """The finished request, unsent, if `take` wants it. Otherwise the reply to it."""
         token = _take.set(take)
         try:
@@ -230,7 +230,7 @@ async def _offer(request: Any) -> None:
         headers = {name: value for name, value in request.headers.items() if name != "content-length"}
         if headers["host"] == request.url.netloc.decode():
             del headers["host"]
-        if take(draft := Draft(str(request.url), headers, await request.aread())):
+        if take(draft := HttpRequest(str(request.url), headers, await request.aread())):
             raise _Taken(draft)
 
 

@@ -8,7 +8,7 @@ from yarl import URL
 from judge_pipeline.judges.providers.connection import Connection, ToCompletion
 from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
 from judge_pipeline.judges.providers.native_replies import from_anthropic, from_gemini
-from judge_pipeline.judges.providers.templates import Draft, Shaped, Templates
+from judge_pipeline.judges.providers.templates import HttpRequest, Shaped, Templates
 from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 
 CHAT = "/chat/completions"
@@ -20,7 +20,7 @@ ROUTES: dict[str, tuple[str, ToCompletion | None]] = {
 """For each provider whose replies can be read and priced without litellm, the end of its path and its reader."""
 
 
-class Drafts:
+class Shortcut:
     """litellm drafts the first requests of each shape, and any with images. The rest are filled into a template."""
 
     def __init__(self, litellm: ThroughLiteLLM, provider: str, key: str, timeout: float) -> None:
@@ -51,7 +51,7 @@ class Drafts:
             await connection.close()
         await self._litellm.close()
 
-    def _is_plain(self, draft: Draft) -> bool:
+    def _is_plain(self, draft: HttpRequest) -> bool:
         """Whether it goes to the usual path with the fixed key, since a token that litellm fetches would expire."""
         url = URL(draft.url, encoded=True)
         if url.user or not url.path.endswith(self._path):

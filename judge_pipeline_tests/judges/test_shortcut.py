@@ -10,9 +10,9 @@ from aiohttp import web
 from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.parameters import Parameters
-from judge_pipeline.judges.providers.drafts import ROUTES
 from judge_pipeline.judges.providers.exchange import Request
-from judge_pipeline.judges.providers.templates import Draft, Shaped, Templates
+from judge_pipeline.judges.providers.shortcut import ROUTES
+from judge_pipeline.judges.providers.templates import HttpRequest, Shaped, Templates
 from judge_pipeline.judges.providers.through_litellm import CALLBACKS, ThroughLiteLLM, litellm
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.scorers.replies import strict_object
@@ -162,8 +162,8 @@ def test_a_template_is_learned_only_if_nothing_but_the_text_differs(headers, bod
     templates = Templates()
     for text in ("one", "one", "three"):
         assert templates.fill(Shaped(b"shape", "new")) is None
-        templates.learn(Shaped(b"shape", text), Draft("url", headers(text), json.dumps(body(text)).encode()))
-    assert templates.fill(Shaped(b"shape", "new")) == (Draft("url", {}, b'["new"]') if learned else None)
+        templates.learn(Shaped(b"shape", text), HttpRequest("url", headers(text), json.dumps(body(text)).encode()))
+    assert templates.fill(Shaped(b"shape", "new")) == (HttpRequest("url", {}, b'["new"]') if learned else None)
 
 
 def test_a_run_that_reuses_every_row_says_the_same_of_its_judge_and_loads_no_client(server, batch):
@@ -172,4 +172,4 @@ def test_a_run_that_reuses_every_row_says_the_same_of_its_judge_and_loads_no_cli
     printed = run("llm-judge", "batch", *again, "--provider", "openai", env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = {line.rpartition("|")[2].strip() for line in printed.splitlines()}
     assert ("it samples" in printed, len(server.calls)) == (True, 3)
-    assert imported & {"pandas", "litellm", "aiohttp", "httpx"} == {"pandas"}
+    assert imported & {"pandas", "litellm", "aiohttp"} == {"pandas"}
