@@ -199,7 +199,7 @@ class RunOptions(Options):
     resume: bool = Field(False, description="Continue from the output's checkpoint. Dagster launches always do.")
     experiment: str | None = Field(None, max_length=200, description="Record the run under this experiment.")
     run_name: str | None = Field(None, max_length=200, description="A name for the run. Default: from the file's.")
-    workers: int | None = Field(None, gt=0, le=4096, description="Requests in flight. Default: adapts, up to 256.")
+    workers: int | None = Field(None, gt=0, le=4096, description="Requests in flight. Default: adapts, up to 2,048.")
     shards: int = Field(1, gt=0, le=256, description="Split the judging into this many steps, for Celery workers.")
     timeout: float | None = Field(
         None, gt=0, description="Seconds to wait for one reply. Default: 120; with flex, 900."

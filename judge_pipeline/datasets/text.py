@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 MAX_DEPTH = 100
+_encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
 
 class Bare(str):
@@ -71,8 +72,8 @@ def _as_json(value: Any, depth: int) -> str:
     if isinstance(value, Bare):
         return value
     if isinstance(value, dict):
-        members = (f"{_as_json(str(key), 0)}: {_as_json(item, depth + 1)}" for key, item in value.items())
+        members = (f"{_encode(str(key))}: {_as_json(item, depth + 1)}" for key, item in value.items())
         return "{" + ", ".join(members) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(_as_json(item, depth + 1) for item in value) + "]"
-    return json.dumps(value, ensure_ascii=False, default=str)
+    return _encode(value)

@@ -39,7 +39,7 @@ class JudgeModel(dg.ConfigurableResource[Any]):
         default=None, description="mock, openai_compatible, or litellm's. Default: JUDGE_PROVIDER."
     )
     model: str | None = Field(default=None, description="The judge model. Default: JUDGE_MODEL.")
-    workers: int | None = Field(default=None, description="Requests in flight. Default: adapts, up to 256.")
+    workers: int | None = Field(default=None, description="Requests in flight. Default: adapts, up to 2,048.")
     timeout: float | None = Field(
         default=None, description="Seconds to wait for one reply. Default: 120; with flex, 900."
     )

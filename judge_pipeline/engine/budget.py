@@ -38,7 +38,8 @@ def batch_price(run: Run) -> Price | None:
 def cost_of(reply: Reply, price: Price | None) -> float | None:
     if price is None or reply.input_tokens is None or reply.output_tokens is None:
         return None
-    return price.bill(reply.input_tokens, reply.output_tokens, reply.cache_read, reply.cache_written)
+    bill = price.bill(reply.input_tokens, reply.output_tokens, reply.cache_read, reply.cache_written)
+    return bill * price.regions.get(reply.region, 1)
 
 
 def prompt_bytes(request: Request) -> int:

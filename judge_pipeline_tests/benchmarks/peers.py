@@ -6,6 +6,7 @@ Installs the peers into FOLDER on first use. promptfoo needs Node.js 22.22 or la
 import argparse
 import contextlib
 import json
+import resource
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,9 @@ INSPECT, PROMPTFOO = "inspect-ai==0.3.299", "promptfoo@0.126.0"
 REPLIES = {"inspect": "It helps.\nGRADE: C", "promptfoo": '{"pass": true, "score": 1, "reason": "It helps."}'}
 OFFLINE = {f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")}
 TIME_LIMIT = 240
+HOSTED = ["--provider", "openai", "--model", "gpt-6-luna"]
+OURS = {"llm-judge": [], "llm-judge-openai": HOSTED, "llm-judge-openai-reused": HOSTED}
+"""The last is timed on a second run of the same rows, which makes no call."""
 
 
 class Case(NamedTuple):
@@ -36,6 +40,7 @@ CASES = {
     "limited-10": Case(400, None, {"latency": 0.1, "jitter": 0.4, "per_second": 10}),
     "limited-150": Case(3000, None, {"latency": 0.3, "jitter": 0.4, "per_second": 150}),
     "wide": Case(3000, None, {"latency": 1, "jitter": 0.4, "slots": 256}),
+    "cluster": Case(10_000, None, {"latency": 1, "jitter": 0.4, "slots": 1024}),
 }
 
 
@@ -61,7 +66,7 @@ def command(tool, case, folder, url):
         Path("promptfooconfig.json").write_text(json.dumps(config))
         return [folder / "node_modules/.bin/promptfoo", "eval", "--no-table", "--no-progress-bar", *limit("-j")]
     stored = ["--output", "results.csv", "--experiment", "benchmark"]
-    return [BIN / "llm-judge", "batch", "--input", "rows.jsonl", *stored, *limit("--workers")]
+    return [BIN / "llm-judge", "batch", "--input", "rows.jsonl", *OURS[tool], *stored, *limit("--workers")]
 
 
 def run_case(name, tool, folder):
@@ -73,7 +78,11 @@ def run_case(name, tool, folder):
     ):
         write_synthetic("rows.jsonl", case.rows)
         env = server.environment | OFFLINE | {"HOME": home, "LOCAL_BASE_URL": server.url, "LOCAL_API_KEY": "unused"}
-        took = measure(["timeout", TIME_LIMIT, *command(tool, case, folder, server.url)], env, codes=range(256))
+        env |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "unused"}
+        arguments = ["timeout", TIME_LIMIT, *command(tool, case, folder, server.url)]
+        if tool.endswith("-reused"):
+            measure([*arguments, "--run-name", "first"], env)
+        took = measure(arguments, env, codes=range(256))
     rate = server.answered / (server.last - server.first) if server.answered else 0
     used = f"{rate / server.per_second:.0%}" if server.per_second else ""
     refused = f"{server.refused / max(len(server.calls), 1):.1%}"
@@ -84,15 +93,18 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, default=Path(".llm_judge/peers"))
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    parser.add_argument("--tools", nargs="+", choices=["llm-judge", *REPLIES], default=["llm-judge", *REPLIES])
+    parser.add_argument("--tools", nargs="+", choices=[*OURS, *REPLIES], default=[*OURS, *REPLIES])
     options = parser.parse_args()
     folder = options.folder.absolute()
-    if options.tools != ["llm-judge"]:
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(8192, most_files), most_files))  # for the server's sockets
+    if REPLIES.keys() & options.tools:
         install(folder)
     print_row("case", "tool", "seconds", "CPU seconds", "MB", "rows judged", "refused", "of the allowed rate")
     for name in options.cases:
         for tool in options.tools:
-            run_case(name, tool, folder)
+            if name in ("startup", "overhead") or not OURS.get(tool):  # the others time the pacer, which all share
+                run_case(name, tool, folder)
 
 
 if __name__ == "__main__":

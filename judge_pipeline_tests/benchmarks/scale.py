@@ -1,4 +1,4 @@
-"""A million rows, a thousand watched files, and what this tool adds to a bare litellm call."""
+"""A million rows, a thousand watched files, and a hosted row's CPU beside a bare litellm call's."""
 
 import contextlib
 import json
@@ -48,7 +48,7 @@ def litellm_overhead():
             ours.append(batch(*flags, env=env).cpu)
             Path("bodies.json").write_text(json.dumps([call.body for call in server.calls]))
             bare.append(measure([sys.executable, "-c", BARE_LITELLM], env).cpu)
-    for name, (short, long) in (("through litellm", ours), ("bare litellm, same requests", bare)):
+    for name, (short, long) in (("through `openai`", ours), ("bare litellm, same requests", bare)):
         print_row(f"CPU a row, {name}", f"{1000 * (long - short) / (sizes[1] - sizes[0]):.2f} ms")
 
 

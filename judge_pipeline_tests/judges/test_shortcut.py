@@ -8,6 +8,7 @@ import pytest
 from aiohttp import web
 
 from judge_pipeline.datasets.cases import Case
+from judge_pipeline.engine.budget import cost_of
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.parameters import Parameters
 from judge_pipeline.judges.providers.exchange import Request
@@ -22,7 +23,7 @@ from judge_pipeline_tests.support.conversations import DOT_URL
 from judge_pipeline_tests.support.judge_server import completion
 
 MODELS = {
-    "anthropic": "claude-haiku-4-5",
+    "anthropic": "claude-sonnet-4-6",
     "azure": "gpt-4o",
     "gemini": "gemini-2.5-flash",
     "groq": "openai/gpt-oss-120b",
@@ -41,7 +42,7 @@ REQUEST = Request("Rubric " * 1500, "", 100, CASE, strict_object({"score": {"typ
 def answer(provider, model):
     """A reply to a prompt of 3,000 tokens, of which 2,000 were cached."""
     if provider == "anthropic":
-        usage = {"input_tokens": 1000, "cache_read_input_tokens": 2000, "output_tokens": 20}
+        usage = {"input_tokens": 1000, "cache_read_input_tokens": 2000, "output_tokens": 20, "inference_geo": "us"}
         return {
             "model": model,
             "content": [{"type": "text", "text": VERDICT}],
@@ -104,7 +105,7 @@ def test_the_same_bytes_are_sent_and_the_same_reply_and_cost_are_read(server, se
     ours, theirs = quick[-1], slow[-1]
     assert replace(ours, headers={}, tier=None) == replace(theirs, headers={}, tier=None, cost=None)
     if provider.price:
-        assert provider.price.bill(ours.input_tokens, ours.output_tokens, ours.cache_read) == pytest.approx(theirs.cost)
+        assert cost_of(ours, provider.price) == pytest.approx(theirs.cost)
 
 
 def test_litellm_drafts_each_request_with_an_image_or_a_blank_text(server, send):

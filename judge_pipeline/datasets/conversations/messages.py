@@ -133,6 +133,8 @@ def _parts(fields: Fields, speaker: Speaker, reader: PartReader) -> list[Part]:
                 parts += reader.thinking(each.pop(key))
     content = reader.content(take(fields, "content", "parts", "value"))
     parts += _without_think_block(content, reader) if speaker is Speaker.ASSISTANT else content
+    if not (fields or extra):  # as in most messages
+        return parts
     parts += map(reader.image, as_list(take(fields, "images")))
     for each in (fields, extra):
         parts += reader.marked(PartKind.REFUSAL, take(each, "refusal"))

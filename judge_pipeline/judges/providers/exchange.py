@@ -85,6 +85,8 @@ class Reply:
     """Both count among `input_tokens`."""
     tier: str | None = None
     """The service tier that the provider says it has used."""
+    region: str = ""
+    """Where the provider says it has run the model."""
 
 
 class Provider(Protocol):
@@ -131,8 +133,10 @@ def read_completion(body: Any, request: Request, headers: Mapping[str, str], cos
     elif body.get("system_fingerprint") == "fp_ollama" and was_cut(request.rubric + request.material, prompt_tokens):
         failure = JudgeFailure(Cause.CONTEXT, "Ollama's /v1 endpoint cuts long prompts. Use --provider ollama.")
     model, tier = str(body.get("model") or ""), str(body.get("service_tier") or "") or None
-    cut_short = finish == "length"
-    return Reply(text, model, prompt_tokens, reply_tokens, cut_short, failure, headers, cost, read, written, tier)
+    cut_short, region = finish == "length", str(usage.get("inference_geo") or "").lower()
+    return Reply(
+        text, model, prompt_tokens, reply_tokens, cut_short, failure, headers, cost, read, written, tier, region
+    )
 
 
 def _billed(usage: Mapping[str, Any]) -> float | None:

@@ -58,7 +58,8 @@ class Listing:
     def _rates(self, suffix: str) -> Price | None:
         """litellm prices some unlisted models at zero, which must read as unknown."""
         prompt, reply, read, write = (1e6 * (self._entry.get(name + suffix) or 0) for name in RATES)
-        return Price(prompt, reply, read or None, write or None) if prompt and reply else None
+        regions = self._entry.get("provider_specific_entry") or {}
+        return Price(prompt, reply, read or None, write or None, regions=regions) if prompt and reply else None
 
     @property
     def charges_to_cache(self) -> bool:

@@ -17,6 +17,7 @@ def from_anthropic(message: Any) -> dict[str, Any]:
         "prompt_tokens": usage["input_tokens"] + read + written,
         "completion_tokens": usage["output_tokens"],
         "prompt_tokens_details": {"cached_tokens": read, "cache_write_tokens": written},
+        "inference_geo": usage.get("inference_geo"),
     }
     return _completion(text, ANTHROPIC_FINISHES.get(message.get("stop_reason")), message.get("model"), tokens)
 

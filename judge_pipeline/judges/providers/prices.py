@@ -22,6 +22,8 @@ class Price:
     """Above so many prompt tokens, the whole request has another price."""
     tiers: Mapping[str, "Price"] = field(default_factory=dict)
     """The prices of `FLEX` and `BATCH`, where they are offered."""
+    regions: Mapping[str, float] = field(default_factory=dict)
+    """By how much the bill is multiplied, for each region that costs more."""
 
     def of(self, input_tokens: float, output_tokens: float) -> float:
         """The cost of so many tokens, over any number of ordinary requests."""
@@ -45,7 +47,7 @@ class Price:
     def halved(self) -> "Price":
         read, write = (rate and rate / 2 for rate in (self.cache_read, self.cache_write))
         long_prompts = self.long_prompts and (self.long_prompts[0], self.long_prompts[1].halved())
-        return Price(self.input / 2, self.output / 2, read, write, long_prompts)
+        return Price(self.input / 2, self.output / 2, read, write, long_prompts, regions=self.regions)
 
 
 def stated_price(provider: str, input_price: float, output_price: float) -> Price:
