@@ -13,6 +13,8 @@ from judge_pipeline.reports.sections.blocks import Section, Table, Text
 
 if TYPE_CHECKING:
     from judge_pipeline.engine.stores import Stores
+    from judge_pipeline.store.records import Run
+    from judge_pipeline.store.store import Store
 
 app = typer.Typer(no_args_is_help=True, help="See and cancel the batches that --batch-api has sent.")
 
@@ -35,21 +37,30 @@ def list_batches(as_json: AsJson = False) -> None:
 
 @app.command()
 def cancel(run: RunName) -> None:
-    """Cancel a run's batches. What they have answered is billed, and resuming the run collects it."""
+    """Cancel a run's batches. What they have answered is billed, and is kept for when the run is resumed."""
     from judge_pipeline.engine.batches.tracker import Tracker
+    from judge_pipeline.store.records import Status
 
     with opened_stores() as stores:
         found = stores.named(run)
         store = stores.of(found)
-        if not (batches := store.batches.open(found.id)):
-            raise UserError(
-                f"The run {found.id} has no batch to cancel. `llm-judge batches list` shows those there are."
-            )
+        if not ((batches := store.batches.open(found.id)) or found.status is Status.WAITING):
+            raise UserError(f"The run {found.id} has no batch to cancel. `llm-judge batches list` shows all there are.")
         store.runs.stop_waiting(found.id, "Its batches were cancelled.")
         tracker = Tracker(found.judge, store)
         for batch in batches:
             terminal.say(f"The batch {batch.job_id or batch.name} {tracker.cancel(batch)}.")
-    terminal.say("Resume the run to collect what was answered, and to ask the rest again.")
+    terminal.say("To judge the rest, resume the run.")
+
+
+def collect_before_deleting(run: "Run", store: "Store") -> None:
+    """So that nothing of a deleted run is left running, or stored, at the provider."""
+    for batch in store.batches.open(run.id):
+        from judge_pipeline.engine.batches.tracker import Tracker
+
+        if not Tracker(run.judge, store).collect_if_ended(batch):
+            fix = f"Wait for it to end, or run `llm-judge batches cancel {run.id}` first."
+            raise UserError(f"The run has a pending batch, which would be billed and lost. {fix}")
 
 
 def _open_batches(stores: "Stores") -> list[dict[str, Any]]:
@@ -58,7 +69,7 @@ def _open_batches(stores: "Stores") -> list[dict[str, Any]]:
         {
             "run": each.run_id,
             "batch": each.job_id or each.name,
-            "state": each.state.value,
+            "state": "cancelled" if each.cancelled else each.state.value,
             "requests": each.lines,
             "sent_at": datetime.fromtimestamp(each.created_at, UTC).isoformat(timespec="seconds"),
         }

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from judge_pipeline.cli import conclusions, judging
+from judge_pipeline.cli.batches import collect_before_deleting
 from judge_pipeline.cli.options import AsJson, RunName
 from judge_pipeline.cli.output import opened_stores, print_json
 from judge_pipeline.cli.topics import HelpByTopic
-from judge_pipeline.errors import UserError
 from judge_pipeline.files import check_apart
 from judge_pipeline.reports import terminal
 from judge_pipeline.reports.sections.blocks import Section, Table, Text
@@ -107,13 +107,9 @@ def export(
 @app.command()
 def delete(run: RunName) -> None:
     """Delete a run. Judgments that only it holds would have to be bought again."""
-    from judge_pipeline.store.batches import UNDER_WAY
-
     with opened_stores() as stores:
         found = stores.main().runs.find(run)
-        if stores.main().batches.all(found.id, UNDER_WAY):
-            cancel = f"Collect it with --resume, or run `llm-judge batches cancel {found.id}`."
-            raise UserError(f"The run has a pending batch, which would be billed and lost. {cancel}")
+        collect_before_deleting(found, stores.main())
         stores.main().runs.delete(found.id)
     say(f"Deleted {found.id}")
 

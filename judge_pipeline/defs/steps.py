@@ -22,6 +22,7 @@ from judge_pipeline.engine.rereading import CheckedSource, SourceChanged
 from judge_pipeline.engine.shard import Shard
 from judge_pipeline.engine.stores import Stores, with_launch
 from judge_pipeline.environment import environment
+from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.records import JudgedRun, Run, Status
 
@@ -71,6 +72,9 @@ class Steps:
             dataset = launch.dataset if launch else CheckedSource(self.run, open_source(self.run.settings)).scan()
         except SourceChanged:
             stages.mark_overwritten(self.run, self.stores)
+            raise
+        except UserError as error:
+            self.stores.of(self.run).runs.stop_waiting(self.run.id, str(error))
             raise
         if dataset.errors:
             self.stores.of(self.run).runs.update(self.run.id, status=Status.INVALID)

@@ -76,6 +76,10 @@ class Budget:
         price = self.price and self.price.at(BATCH if self._in_batches else None)
         return price.at_most(prompt_tokens, reply_tokens) if price else 0
 
+    def expect(self, longest_reply: int) -> None:
+        """Learn of a reply that was not charged here."""
+        self.spent = self.spent._replace(longest_reply=max(self.spent.longest_reply, longest_reply))
+
     def take(self, amount: float) -> bool:
         if self.spent.at_most + self.set_aside + amount > self.granted + 1e-12:
             return False

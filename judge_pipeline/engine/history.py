@@ -16,11 +16,13 @@ from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.environment import in_ci
 from judge_pipeline.errors import UserError
-from judge_pipeline.store.records import JudgedRun, Run, Status
+from judge_pipeline.store.records import WAITING, JudgedRun, Run, Status
 from judge_pipeline.store.store import Store
 
 SILENCE = 30
 """Seconds without a sign of life after which an earlier run is no longer waited for."""
+LONGEST_BATCH = 2 * 86_400
+"""The same for one that waits for a batch. By then the batch has ended, and nobody has come to collect it."""
 UNDER_WAY = (Status.RUNNING, Status.COMPLETE, Status.STOPPED_EARLY)
 RECORD_ONE = (
     "No baseline. In CI that usually means a store that does not last, and then the gate could never fail. Point "
@@ -98,6 +100,9 @@ def find_baseline(run: Run, stores: Stores) -> Baseline | NoBaseline:
     if not run.follows:
         return baseline_from(fixed, stores) if fixed else NoBaseline()
     earlier = _once_decided(run, stores.main())
+    if waiting := waiting_before(run, stores.main()):
+        reason = f"The version before it, {waiting.id}, waits for a batch. Collect or cancel that, and launch again."
+        return NoBaseline(reason, expected=True, label=WAITING)
     serves = _last_accepted(run, earlier) or next(filter(_may_serve, earlier), None)
     if serves and serves.status is Status.STOPPED_EARLY:
         return NoBaseline(f"No baseline: {serves.id} was stopped early. Resume it, or pin a run.", expected=True)
@@ -112,6 +117,13 @@ def find_baseline(run: Run, stores: Stores) -> Baseline | NoBaseline:
     if not recorded and run.settings.fail_on_regression and in_ci():
         return NoBaseline(RECORD_ONE, expected=True)
     return NoBaseline("Nothing to compare with: this is a first run.")
+
+
+def waiting_before(run: Run, store: Store) -> Run | None:
+    """An earlier version that may yet become the run's baseline, once its batch is collected."""
+    since = takewhile(lambda each: not (each.accepted and each.id == run.baseline_id), store.runs.before(run))
+    waiting = (each for each in since if each.awaits and each.status in (Status.WAITING, Status.RUNNING))
+    return next((each for each in waiting if store.ledger.silence(each.id) < LONGEST_BATCH), None)
 
 
 def baseline_from(baseline: Run, stores: Stores, moves: bool = False) -> Baseline:

@@ -96,6 +96,10 @@ def register(launch: Launch, stores: Stores) -> Run:
     store = stores.of(launch.run, create=True)
     stored = store.runs.launch(launch.run)
     store.ledger.show_life(stored.id)
+    for other in store.runs.waiting() if stored.settings.input else ():
+        replaced = (other.full_name, other.settings.input) == (stored.full_name, stored.settings.input)
+        if replaced and other.status is Status.WAITING and other.fingerprint != stored.fingerprint:
+            store.runs.update(other.id, status=Status.OVERWRITTEN)  # so that later versions do not wait for it
     if launch.run.settings.keep_text and not launch.dataset.errors:
         RunTexts(launch.run, store, launch.source).keep(launch.dataset.manifest)
     return replace(stored, settings=launch.run.settings)

@@ -1,8 +1,9 @@
 """Scoring cases: questions go out as fast as the provider allows, and each case is saved as it finishes."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Any, Protocol, TypeVar
 
 from judge_pipeline.engine.caller import Caller, Permit
 from judge_pipeline.engine.checkpoint import Checkpoint
@@ -13,7 +14,9 @@ from judge_pipeline.engine.scoring import OpenCase, Scoring
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.questions import Usage
+from judge_pipeline.scorers.code.threads import in_own_thread
 
+T = TypeVar("T")
 MOST_IN_HAND = 8192
 MOST_SCORING = 256
 """Cases that have their answers, and wait for a criterion in code."""
@@ -41,6 +44,7 @@ class Runner:
     """By position, what earlier launches spent on cases that they did not finish."""
     _interrupted: bool = False
     _in_hand: set[asyncio.Task[None]] = field(default_factory=set)
+    _abandoned: asyncio.Event = field(default_factory=asyncio.Event)
     _scoring: int = 0
     _one_finished: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -66,8 +70,19 @@ class Runner:
 
     def abandon(self) -> None:
         """Give up on the requests in flight."""
+        self._abandoned.set()
         for task in self._in_hand:
             task.cancel()
+
+    async def unless_abandoned(self, work: Callable[..., T], *arguments: Any) -> T:
+        """Run something that waits for the provider, and that is safe to leave half-way."""
+        working = asyncio.create_task(in_own_thread(work, *arguments))
+        abandoned = asyncio.create_task(self._abandoned.wait())
+        await asyncio.wait([working, abandoned], return_when=asyncio.FIRST_COMPLETED)
+        abandoned.cancel()
+        if working.cancel():
+            raise RunStopped("The run was interrupted.")
+        return working.result()
 
     @property
     def _halted(self) -> bool:

@@ -59,7 +59,7 @@ class Shard:
 
     def judge(self, checkpoint: Checkpoint | None, show: Callable[[Progress], None]) -> ShardResult:
         """Signals arrive as exceptions wherever the main thread is, so that thread only waits."""
-        if self._todo.empty and not (self.run.awaits or self._store.batches.open(self.run.id)):
+        if self._todo.empty and not (self.run.awaits or self._store.batches.all(self.run.id)):
             return ShardResult()
         result: Future[ShardResult] = Future()
         threading.Thread(target=self._work, args=(checkpoint, result), daemon=True).start()

@@ -100,9 +100,9 @@ class Stores:
     def in_batches(self, run: Run, keys: Collection[str]) -> set[str]:
         """The questions that have been bought in a batch, and have no judgment yet."""
         if run.only_reuses:
-            own = {each.name for each in self.of(run).batches.open(run.id)}
-            return {key for key, batch, _ in self.of(run).batches.lines(keys) if batch in own}
-        return {key for store in (self.of(run), *self.beside(run)) for key, _, _ in store.batches.lines(keys)}
+            own = {each.name for each in self.of(run).batches.all(run.id)}
+            return {line.key for line in self.of(run).batches.lines(keys) if line.batch in own}
+        return {line.key for store in (self.of(run), *self.beside(run)) for line in store.batches.lines(keys)}
 
     def close(self) -> None:
         for store in self._opened.values():

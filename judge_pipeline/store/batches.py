@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from judge_pipeline.store.database import Database, insert_many, select_among
+from judge_pipeline.store.database import Database, insert_many, or_replace, select_among
 from judge_pipeline.store.ledger import LEASE, Line, now, write_line
 from judge_pipeline.store.records import Spending
 from judge_pipeline.store.tables import batch_lines, batches, judgments, ledger
@@ -20,10 +20,8 @@ class State(StrEnum):
     SENDING = "sending"
     """The provider may have accepted it, and its id is not known."""
     SUBMITTED = "submitted"
-    CANCELLED = "cancelled"
-    """It has been asked to stop, and its results have not been fetched."""
-    ENDED = "ended"
-    """Its cost is in the ledger, and some of its lines are still needed."""
+    FETCHED = "fetched"
+    """Its results and its cost are stored. The provider still has its files."""
     COLLECTED = "collected"
     VOID = "void"
     """The provider never got it, refused it, or has lost it."""
@@ -31,9 +29,8 @@ class State(StrEnum):
     """The provider refused it for want of room in the queue."""
 
 
-UNDER_WAY = (State.UPLOADING, State.SENDING, State.SUBMITTED)
-PENDING = (*UNDER_WAY, State.CANCELLED)
-OPEN = (*PENDING, State.ENDED)
+PENDING = (State.UPLOADING, State.SENDING, State.SUBMITTED)
+OPEN = (*PENDING, State.FETCHED)
 
 
 class Batch(NamedTuple):
@@ -46,11 +43,21 @@ class Batch(NamedTuple):
     sender: str
     """The ledger line of the process that is handing it over, while one is."""
     lines: int
+    cancelled: bool
     worst: float
     """The most that it can cost."""
     created_at: float
     quiet_for: float
     """Seconds since its state changed, or since its sender showed life."""
+
+
+class BatchLine(NamedTuple):
+    key: str
+    batch: str
+    history: str
+    """What the question's earlier lines came to."""
+    result: str
+    """Empty until the batch has been fetched, and for a line that the provider passed over."""
 
 
 class Batches:
@@ -65,28 +72,38 @@ class Batches:
         def intend(connection: sa.Connection) -> None:
             connection.execute(batches.delete().where(batches.c.name == name))
             times = {"created_at": now(connection), "changed_at": now(connection)}
-            values = {"state": State.UPLOADING, "job_id": "", "file_id": "", "lines": len(histories), "worst": worst}
+            values = {"state": State.UPLOADING, "job_id": "", "file_id": "", "cancelled": False}
+            values |= {"lines": len(histories), "worst": worst}
             connection.execute(batches.insert().values(name=name, run_id=run_id, sender=sender, **values, **times))
-            rows = [(key, name, history) for key, history in histories.items()]
+            rows = [(key, name, history, "") for key, history in histories.items()]
             insert_many(connection, batch_lines, batch_lines.c.keys(), rows)
             write_line(connection, Line(name, run_id, reserved=worst, alive=False))
 
         self._database.write(intend)
 
-    def advance(self, batch: Batch, state: State, spent: Spending | None = None, **values: Any) -> bool:
-        """Move a batch on, unless another process has. `spent` takes the place of the money that it had reserved."""
+    def advance(self, batch: Batch, state: State, **values: Any) -> bool:
+        """Move a batch on, unless another process has."""
+        return self._database.write(lambda connection: _advance(connection, batch, state, **values))
 
-        def advance(connection: sa.Connection) -> bool:
-            change = batches.update().where(batches.c.name == batch.name, batches.c.state == batch.state)
-            if not connection.execute(change.values(state=state, changed_at=now(connection), **values)).rowcount:
+    def settle(self, batch: Batch, state: State, spent: Spending, results: Mapping[str, str]) -> bool:
+        """The same for a batch's end: `spent` replaces what it had reserved, and its lines get their results."""
+
+        def settle(connection: sa.Connection) -> bool:
+            if not _advance(connection, batch, state):
                 return False
-            if spent is not None:
-                write_line(connection, Line(batch.name, batch.run_id, spent=spent, alive=False))
-            if state not in OPEN:
-                connection.execute(batch_lines.delete().where(batch_lines.c.batch == batch.name))
+            write_line(connection, Line(batch.name, batch.run_id, spent=spent, alive=False))
+            own = batch_lines.c.batch == batch.name
+            if state is not State.FETCHED:
+                connection.execute(batch_lines.delete().where(own))
+            keys = connection.scalars(sa.select(batch_lines.c.key).where(own)).all()
+            rows = [(key, batch.name, "", results[key]) for key in keys if key in results]
+            insert_many(connection, batch_lines, BatchLine._fields, rows, or_replace('"key", batch', ["result"]))
             return True
 
-        return self._database.write(advance)
+        return self._database.write(settle)
+
+    def note_cancelled(self, name: str) -> None:
+        self._database.execute(batches.update().where(batches.c.name == name).values(cancelled=True))
 
     def get(self, name: str) -> Batch | None:
         return next(iter(self._select(batches.c.name == name)), None)
@@ -98,26 +115,23 @@ class Batches:
     def open(self, run_id: str | None = None) -> list[Batch]:
         return self.all(run_id, OPEN)
 
-    def lines(self, keys: Collection[str]) -> list[tuple[str, str, str]]:
-        """The key, batch and history of each line that asks one of a few thousand questions."""
-        return list(self._database.read(lambda connection: select_among(connection, batch_lines, "key", keys)))
+    def lines(self, keys: Collection[str]) -> list[BatchLine]:
+        """Those that ask one of a few thousand questions."""
+        rows = self._database.read(lambda connection: select_among(connection, batch_lines, "key", keys))
+        return list(map(BatchLine._make, rows))
 
-    def forget(self, keys: Collection[str], names: Collection[str]) -> None:
-        """Drop these batches' lines for questions that have failed for good, so that they can be asked afresh."""
-        ordered, among = list(keys), batch_lines.c.batch.in_(names)
+    def forget(self, run_id: str, keys: Collection[str]) -> None:
+        """Drop a run's lines for questions that have failed for good, so that they can be asked afresh."""
+        ordered = list(keys)
         for start in range(0, len(ordered), CHUNK):
-            self._database.execute(
-                batch_lines.delete().where(among, batch_lines.c.key.in_(ordered[start : start + CHUNK]))
-            )
+            among = batch_lines.c.key.in_(ordered[start : start + CHUNK])
+            self._database.execute(batch_lines.delete().where(among, _of_run(run_id)))
 
-    def drop_answered(self, name: str, bought_by: str | None) -> bool:
-        """Drop the lines whose questions have a judgment. Returns whether no line is left."""
-        own = batch_lines.c.batch == name
+    def drop_answered(self, run_id: str, bought_by: str | None) -> None:
+        """Drop a run's lines whose questions have a judgment."""
         judged = sa.exists().where(judgments.c.key == batch_lines.c.key)
-        self._database.execute(
-            batch_lines.delete().where(own, judged.where(judgments.c.bought_by == bought_by) if bought_by else judged)
-        )
-        return not self._database.fetch(sa.select(sa.exists().where(own)))[0][0]
+        judged = judged.where(judgments.c.bought_by == bought_by) if bought_by else judged
+        self._database.execute(batch_lines.delete().where(_of_run(run_id), judged))
 
     def _select(self, *conditions: sa.ColumnElement[bool]) -> list[Batch]:
         def select(connection: sa.Connection) -> list[Batch]:
@@ -135,3 +149,12 @@ class Batches:
             ]
 
         return self._database.read(select)
+
+
+def _advance(connection: sa.Connection, batch: Batch, state: State, **values: Any) -> bool:
+    change = batches.update().where(batches.c.name == batch.name, batches.c.state == batch.state)
+    return bool(connection.execute(change.values(state=state, changed_at=now(connection), **values)).rowcount)
+
+
+def _of_run(run_id: str) -> sa.ColumnElement[bool]:
+    return batch_lines.c.batch.in_(sa.select(batches.c.name).where(batches.c.run_id == run_id))

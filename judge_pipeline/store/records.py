@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 SKIPPED = "skipped"
 PENDING = "pending"
+WAITING = "waiting"
+"""The verdict of a run that waits for a batch, or for an earlier version that does."""
 
 
 class Status(StrEnum):

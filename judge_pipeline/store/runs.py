@@ -15,7 +15,7 @@ from judge_pipeline.files import without_credentials
 from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
 from judge_pipeline.store.database import Database, insert_many, or_replace
-from judge_pipeline.store.records import Run, Status
+from judge_pipeline.store.records import WAITING, Run, Status
 from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores, texts, verdicts
 
 PINNED = "pinned"
@@ -50,7 +50,9 @@ class Runs:
     def stop_waiting(self, run_id: str, reason: str) -> None:
         """So that no sensor takes the run up again."""
         values = {"awaits": "", "status": Status.INCOMPLETE, "stop_reason": reason}
-        self._database.execute(runs.update().where(runs.c.id == run_id, runs.c.status == Status.WAITING).values(values))
+        own = runs.update().where(runs.c.id == run_id)
+        self._database.execute(own.where(runs.c.status == Status.WAITING).values(values))
+        self._database.execute(own.where(runs.c.verdict == WAITING).values(verdict=None))
 
     def conclude(self, run_id: str, document: str, **values: Any) -> None:
         """Store a run's verdict, together with the fields that sum it up."""
@@ -93,6 +95,10 @@ class Runs:
         wanted = _clean({"experiment": experiment, "status": status})
         query = runs.select().filter_by(**{name: value for name, value in wanted.items() if value})
         return [_run(row) for row in self._database.fetch(query.order_by(runs.c.created_at))]
+
+    def waiting(self) -> list[Run]:
+        """Those that wait for a batch, or for an earlier version that does."""
+        return self._newest((runs.c.status == Status.WAITING) | (runs.c.verdict == WAITING))
 
     def last_sent(self, judge: JudgeSpec) -> dict[str, Any]:
         """The parameters with which this judge last answered. Empty if it never has."""

@@ -97,6 +97,7 @@ batches = sa.Table(
     _run_id(),
     *_columns(sa.Text, "state job_id file_id sender"),
     *_columns(sa.Integer, "lines"),
+    *_columns(sa.Boolean, "cancelled"),
     *_columns(sa.Double, "worst created_at changed_at"),  # the times are the database's, in seconds since 1970
 )
 
@@ -106,7 +107,7 @@ batch_lines = sa.Table(
     metadata,
     _key("key"),
     sa.Column("batch", sa.Text, sa.ForeignKey("batches.name", ondelete="CASCADE"), primary_key=True),
-    *_columns(sa.Text, "history"),
+    *_columns(sa.Text, "history result"),
 )
 
 summaries = _of_run(

@@ -152,7 +152,7 @@ def test_a_cancelled_batch_keeps_what_it_answered(provider):
     [listed] = llm_judge("batches", "list", "--json").json
     assert (listed["run"], listed["batch"], listed["requests"]) == (run, *provider.orders, 6)
     assert "billed and lost" in llm_judge("experiments", "delete", run, code=2).err
-    assert "is cancelled" in llm_judge("batches", "cancel", "e/v1").err
+    assert "has ended" in llm_judge("batches", "cancel", "e/v1").err
     assert judged("--resume").json["total_calls"] == 6
     assert (tasks_in(provider.billed), tasks_in(provider.direct), provider.files) == ([0, 1, 2], [3, 4, 5], {})
     assert "no batch to cancel" in llm_judge("batches", "cancel", run, code=2).err

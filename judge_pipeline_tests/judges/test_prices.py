@@ -117,3 +117,8 @@ def test_claude_is_told_what_to_cache_and_is_billed_for_it(server, batch, monkey
     assert marked == [False, True, True, True, True]
     plain, written, read = 2000 + 4 * 100, 1900, 3 * 1900
     assert result.json["cost"] == pytest.approx((0.1 * plain + 0.125 * written + 0.01 * read + 0.5 * 100) / 1e6)
+
+
+def test_a_tier_without_a_listed_cache_rate_has_the_discount_of_its_prompt_tokens():
+    price = Listing(bundled_table(), "azure", "gpt-4.1").price
+    assert price.at("batch").bill(10_000, 100, read=9000) == pytest.approx(price.bill(10_000, 100, read=9000) / 2)

@@ -9,7 +9,7 @@ from judge_pipeline.analysis.comparison.slide import find_slide
 from judge_pipeline.analysis.gate.hard_gates import minimum_checks, must_pass_checks
 from judge_pipeline.analysis.gate.verdict import Check, Result, Verdict
 from judge_pipeline.settings import GateOptions
-from judge_pipeline.store.records import JudgedRun, Run, Status
+from judge_pipeline.store.records import WAITING, JudgedRun, Run, Status
 
 RESULTS = {Conclusion.REGRESSION: Result.FAILED, Conclusion.INSUFFICIENT_DATA: Result.UNKNOWN}
 NO_BASELINE = "There is no baseline, so nothing here says whether this run is better or worse than another."
@@ -29,16 +29,20 @@ class NoBaseline:
     reason: str = NO_BASELINE
     expected: bool = False
     """There should have been one, so the gate cannot pass."""
+    label: str = "no baseline"
 
 
 def decide(
     judged: JudgedRun, baseline: Baseline | NoBaseline, options: GateOptions, must_pass: Sequence[int] = ()
 ) -> Verdict:
     """`must_pass` holds the positions of the rows that are so marked."""
+    if judged.run.status is Status.WAITING:
+        checks = _relative(Result.UNKNOWN, WAITING, "There is no verdict yet."), _complete(judged.run)
+        return Verdict(checks=checks, options=options.policy)
     others = (*minimum_checks(judged, options), *must_pass_checks(judged, must_pass, options), _complete(judged.run))
     if isinstance(baseline, NoBaseline):
         result = Result.UNKNOWN if baseline.expected else Result.SKIPPED
-        return Verdict(checks=(_relative(result, "no baseline", baseline.reason), *others), options=options.policy)
+        return Verdict(checks=(_relative(result, baseline.label, baseline.reason), *others), options=options.policy)
     comparison = compare(baseline.judged, judged, options)
     check, notes = comparison_check(comparison, options), []
     if not check.objects and comparison.comparable and (comparison.change or 0) < 0 and not comparison.pending:

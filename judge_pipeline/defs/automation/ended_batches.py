@@ -1,10 +1,11 @@
 """The sensors that take a run up again when a batch that it awaits has ended, so that no process has to wait."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import dagster as dg
 
+from judge_pipeline import stages
 from judge_pipeline.defs import tags
 from judge_pipeline.defs.assets import AssetGroup
 from judge_pipeline.defs.automation.retries import launches_of
@@ -13,9 +14,10 @@ from judge_pipeline.defs.outputs import DESCRIPTIONS
 from judge_pipeline.defs.partitions import RUNS
 from judge_pipeline.defs.resources import JudgeStore
 from judge_pipeline.engine.batches.tracker import Tracker
+from judge_pipeline.engine.history import waiting_before
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import UserError
-from judge_pipeline.store.records import Run, Status
+from judge_pipeline.store.records import WAITING, Run, Status
 
 INTERVAL = 30
 RETRY_EVERY = 3600
@@ -28,13 +30,12 @@ def ended_batches(context: dg.SensorEvaluationContext, judge_store: JudgeStore) 
     """Finishes each run that was launched here with batch_api, once the provider has answered."""
     known = set(context.instance.get_dynamic_partitions(RUNS.name or ""))
 
-    def is_ours(run: Run) -> bool:
-        launches = launches_of(run, context.instance)
-        return bool(run.settings.input and launches) and all(each.is_finished for each in launches) and run.id in known
-
     with judge_store.open(context.instance) as stores:
-        for run, key in _due(context, stores, is_ours):
-            yield dg.RunRequest(key, tags={tags.EXPERIMENT: run.experiment or ""}, partition_key=run.id)
+        ours = [run for run in _unfinished(stores) if run.id in known and run.settings.input]
+        launches = {run.id: launches_of(run, context.instance) for run in ours}
+        for run, key in _due([run for run in ours if launches[run.id]], stores, context):
+            if all(each.is_finished for each in launches[run.id]):
+                yield dg.RunRequest(key, tags={tags.EXPERIMENT: run.experiment or ""}, partition_key=run.id)
 
 
 def ended_batches_of(group: AssetGroup, store: JudgeStore) -> dg.SensorDefinition:
@@ -50,43 +51,62 @@ def ended_batches_of(group: AssetGroup, store: JudgeStore) -> dg.SensorDefinitio
     def sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
         records = context.instance.fetch_materializations(group.key("dataset"), RECENT_LAUNCHES).records
         made = [each.asset_materialization for each in reversed(records) if each.asset_materialization]
-        latest = {each.partition: each.metadata["run"].value for each in made if "run" in each.metadata}
-        partitions = {run_id: partition for partition, run_id in latest.items()}
+        judged = [(each.partition, each.metadata["run"].value) for each in made if "run" in each.metadata]
+        partitions = {run_id: partition for partition, run_id in dict(judged).items()}
+        replaced = {run_id for _, run_id in judged} - partitions.keys()
         with store.open(context.instance) as stores:
-            for run, key in _due(context, stores, lambda run: run.id in partitions):
+            for run in _unfinished(stores):
+                if run.id in replaced and run.status is Status.WAITING:
+                    stages.mark_overwritten(run, stores)
+            left = [run for run in _unfinished(stores) if run.id in replaced and run.status is Status.OVERWRITTEN]
+            ours = [run for run in _unfinished(stores) if run.id in partitions]
+            for run, key in _due([*left, *ours], stores, context):
                 yield dg.RunRequest(key, partition_key=partitions[run.id])
 
     return sensor
 
 
-def _due(
-    context: dg.SensorEvaluationContext, stores: Stores, is_ours: Callable[[Run], bool]
-) -> Iterator[tuple[Run, str]]:
-    """The runs to take up, each with a run key. A version waits for those before it, which may be its baseline."""
-    waiting = [run for store in stores.all() for run in store.runs.all(status=Status.WAITING) if is_ours(run)]
-    experiments: set[str | None] = set()
-    for run in sorted(waiting, key=lambda each: each.launched_at):
-        if run.experiment and run.experiment in experiments:
-            continue
+def _unfinished(stores: Stores) -> list[Run]:
+    """The runs that wait or have a batch at a provider, in the order of their versions."""
+    found: list[Run] = []
+    for store in stores.all():
+        with_batches = filter(None, map(store.runs.get, {each.run_id for each in store.batches.open()}))
+        found += {run.id: run for run in (*with_batches, *store.runs.waiting())}.values()
+    return sorted(found, key=lambda run: run.launched_at)
+
+
+def _due(runs: list[Run], stores: Stores, context: dg.SensorEvaluationContext) -> Iterator[tuple[Run, str]]:
+    """The runs to take up, each with a run key. An experiment's versions are taken in their order."""
+    experiments: set[str] = set()
+    for run in runs:
         try:
-            ended = _ended(run, stores)
+            if run.status in (Status.OVERWRITTEN, Status.INCOMPLETE):
+                _collect(run, stores)
+            elif (run.awaits or run.verdict == WAITING) and run.experiment not in experiments:
+                experiments.update([run.experiment] if run.experiment else [])
+                if news := _news(run, stores):
+                    yield run, f"{run.id} {news} {int(time.time() / RETRY_EVERY)}"
         except UserError as error:
             context.log.warning(f"{run.id}: {error}")
-            continue
-        experiments.add(run.experiment)
-        if ended:
-            yield run, f"{run.id} {ended[-1]} {len(ended)} {int(time.time() / RETRY_EVERY)}"
 
 
-def _ended(run: Run, stores: Stores) -> list[str]:
-    """The batches that the run need no longer wait for. If its own was cancelled, it is left for a person to resume."""
+def _collect(run: Run, stores: Stores) -> None:
+    """No launch will come for these batches, but other runs can use what they have answered."""
+    for batch in stores.of(run).batches.open(run.id):
+        Tracker(run.judge, stores.of(run)).collect_if_ended(batch)
+
+
+def _news(run: Run, stores: Stores) -> str | None:
+    """What the run need no longer wait for. If its own batch was cancelled, it is left for a person to resume."""
+    if run.status is Status.COMPLETE and run.verdict == WAITING:
+        return None if waiting_before(run, stores.of(run)) else "its baseline"
     ended = []
-    for name in run.awaits.split():
+    for name in run.awaits.split() if run.status is Status.WAITING else ():
         holding = (store for store in stores.all() if store.batches.get(name))
         seen = next((Tracker(run.judge, store).look(name) for store in holding), None)
         if seen and seen.job.cancelled and seen.batch.run_id == run.id:
             stores.of(run).runs.stop_waiting(run.id, f"The batch {seen.job.id} was cancelled.")
-            return []
+            return None
         if not seen or seen.job.ended:
             ended.append(name)
-    return ended
+    return f"{ended[-1]} {len(ended)}" if ended else None

@@ -67,6 +67,9 @@ def retry_failed_rows(context: dg.ScheduleEvaluationContext, judge_store: JudgeS
     """Every hour, resumes the incomplete runs that were launched here, each up to three times."""
     with judge_store.open(context.instance) as stores:
         incomplete = [run for run in stores.main().runs.all(status=Status.INCOMPLETE) if run.settings.input]
+        incomplete = [
+            run for run in incomplete if not any(each.cancelled for each in stores.main().batches.all(run.id)[-1:])
+        ]
     known = set(context.instance.get_dynamic_partitions(RUNS.name or ""))
     for run in (run for run in incomplete if run.id in known):
         launches = launches_of(run, context.instance)

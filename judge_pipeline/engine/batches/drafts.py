@@ -4,20 +4,26 @@ import asyncio
 import secrets
 from dataclasses import dataclass, field
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 import orjson
 
 from judge_pipeline.engine.batches.history import History
 from judge_pipeline.engine.batches.tracker import NoContact, Tracker
 from judge_pipeline.engine.budget import Budget
-from judge_pipeline.engine.recorder import Recorder
+from judge_pipeline.engine.runner import Runner
 from judge_pipeline.errors import RunStopped, UserError
+from judge_pipeline.garbage import no_collections
 from judge_pipeline.judges.failures import Cause, JudgeFailure
-from judge_pipeline.judges.parameters import Parameters
+from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
+from judge_pipeline.judges.providers.templates import HttpRequest
 from judge_pipeline.judges.questions import Question
 from judge_pipeline.store.batches import PENDING, Batch, State
 from judge_pipeline.store.records import Run
+
+if TYPE_CHECKING:
+    from judge_pipeline.judges.batches.bodies import Bodies
 
 MOST_LINES = 10_000
 MOST_BYTES = 100_000_000
@@ -37,9 +43,10 @@ class Draft:
 
 
 class Drafts:
-    def __init__(self, run: Run, tracker: Tracker, budget: Budget, recorder: Recorder, parameters: Parameters) -> None:
-        self._run, self._tracker, self._budget, self._recorder = run, tracker, budget, recorder
-        self._parameters = parameters
+    def __init__(self, run: Run, tracker: Tracker, budget: Budget, runner: Runner) -> None:
+        self._run, self._tracker, self._budget, self._recorder = run, tracker, budget, runner.recorder
+        self._runner, self._parameters = runner, runner.caller.parameters
+        self._bodies: Bodies | None = None
         self._draft = Draft()
         self._room = 0
         self._one_at_a_time = False
@@ -50,6 +57,7 @@ class Drafts:
 
     def begin_round(self) -> None:
         batches = self._tracker.store.batches.all(self._run.id)
+        self._budget.expect(self._tracker.store.ledger.spending(self._run.id).longest_reply)
         self.hindrance, self.try_smaller = None, False
         size = _size_that_may_fit(batches)
         self._room, self._one_at_a_time = size or MOST_LINES, bool(size)
@@ -61,14 +69,15 @@ class Drafts:
         if self.hindrance or not self._room:
             return None
         request = history.attempt.applied_to(question.prompt.request(question.case))
-        fields, headers = self._body(request)
-        if self._draft.lines and self._draft.size + len(orjson.dumps(fields)) > MOST_BYTES:
+        self._bodies = self._bodies or await asyncio.to_thread(_open_bodies, self._run.judge)
+        _, headers, body = self._body(request, self._bodies)
+        if self._draft.lines and self._draft.size + len(body) > MOST_BYTES:
             await self.send()
             return await self.add(question, history)
         if not await self._set_aside(worst := self._budget.worst(request)):
             return None
         draft = self._draft
-        draft.lines.append(orjson.dumps(self._tracker.api.line(draft.name, question.key, fields)))
+        draft.lines.append(orjson.dumps(self._tracker.api.line(draft.name, question.key, orjson.Fragment(body))))
         draft.histories[question.key] = history._replace(forms=self._parameters.forms).dump()
         draft.headers |= headers
         draft.size += len(draft.lines[-1])
@@ -91,14 +100,13 @@ class Drafts:
         self._budget.give_back(draft.worst if self._budget.cap else 0)
         recorder.release(draft.histories)
         await recorder.flush()
-        failure = await asyncio.to_thread(self._tracker.hand_over, draft.name, draft.lines, draft.headers)
-        if failure or self._one_at_a_time:
+        error = await self._runner.unless_abandoned(self._tracker.hand_over, draft.name, draft.lines, draft.headers)
+        if error or self._one_at_a_time:
             self._room = 0
-        if failure:
-            self._refused(failure, await asyncio.to_thread(batches.all, self._run.id), draft)
+        if error:
+            self._refused(error, await asyncio.to_thread(batches.all, self._run.id), draft)
 
-    def _refused(self, failure: JudgeFailure, batches: list[Batch], draft: Draft) -> None:
-        error = self._tracker.error_for(failure)
+    def _refused(self, error: UserError, batches: list[Batch], draft: Draft) -> None:
         state = next((each.state for each in batches if each.name == draft.name), None)
         lost = takewhile(lambda each: each.state in (State.VOID, State.SENDING), reversed(batches))
         if state is State.OVERFLOWED and len(draft.lines) > 1:
@@ -110,16 +118,14 @@ class Drafts:
         elif state is not State.SENDING:
             self.hindrance = RunStopped(str(error)) if isinstance(error, NoContact) else error
 
-    def _body(self, request: Request) -> tuple[dict[str, object], dict[str, str]]:
-        from judge_pipeline.judges.batches.bodies import body_of  # collecting a batch need not wait for litellm
-
+    def _body(self, request: Request, bodies: "Bodies") -> HttpRequest:
         parameters = self._parameters
         while True:
             if self._budget.cap and not parameters.forms["max_tokens"]:
                 raise UserError("The provider takes no limit on a reply's length, so --max-cost cannot hold.")
             shaped = parameters.shape(request, in_a_batch=True)
             try:
-                return body_of(self._run.judge, shaped, parameters.build(shaped))
+                return bodies.write(shaped, parameters.build(shaped))
             except JudgeFailure as failure:
                 if failure.cause not in ROW_FAULTS:
                     raise self._tracker.error_for(failure) from None
@@ -134,6 +140,14 @@ class Drafts:
         except RunStopped as error:
             self.hindrance = error
         return False
+
+
+def _open_bodies(judge: JudgeModel) -> "Bodies":
+    """It imports litellm, which collecting a batch need not wait for."""
+    with no_collections():
+        from judge_pipeline.judges.batches.bodies import Bodies
+
+    return Bodies(judge)
 
 
 def _size_that_may_fit(batches: list[Batch]) -> int | None:

@@ -4,12 +4,11 @@ from typing import NamedTuple, Self
 
 import orjson
 
-from judge_pipeline.engine.caller import TRANSIENT
+from judge_pipeline.engine.caller import TRANSIENT, TRIES_PER_TIMEOUT
 from judge_pipeline.judges.answering import Attempt, read_reply
-from judge_pipeline.judges.batches.protocol import NO_RESULT, LineError, Result
+from judge_pipeline.judges.batches.results import Fault, Result
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.parameters import Parameters
-from judge_pipeline.judges.providers.http_errors import classify
 from judge_pipeline.judges.questions import Judgment, Question, Usage
 
 
@@ -37,14 +36,13 @@ def read_result(
     """The question's answer, why it has none, or else the history with which to ask it again."""
     request = question.prompt.request(question.case)
     try:
-        if isinstance(result, LineError):
-            failure = classify(result.status, result.body, {}, request)
-            if result is NO_RESULT:
-                failure = JudgeFailure(Cause.TIMEOUT, "Its batches ended before they got to it.")
+        if isinstance(result, Fault):
+            failure = result.failure(request)
             if failure.parameter and parameters.step_down(failure, history.forms or parameters.forms):
                 return history
-            if failure.cause in (*TRANSIENT, Cause.RATE_LIMITED) and history.errors + 1 < most_errors:
-                return history._replace(errors=history.errors + 1)
+            errors = history.errors + (TRIES_PER_TIMEOUT if failure.cause is Cause.TIMEOUT else 1)
+            if failure.cause in (*TRANSIENT, Cause.RATE_LIMITED) and errors < most_errors:
+                return history._replace(errors=errors)
             raise failure
         found = read_reply(question, request, history.attempt, result)
     except JudgeFailure as failure:

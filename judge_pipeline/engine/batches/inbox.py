@@ -1,32 +1,29 @@
 """What the batches in any store have for a run's questions."""
 
-from collections import defaultdict
+import contextlib
+import json
 from collections.abc import Collection
-from functools import lru_cache
 from typing import NamedTuple
 
 from judge_pipeline.engine.batches.history import History
-from judge_pipeline.engine.batches.tracker import Sighting, Tracker, usage_of
+from judge_pipeline.engine.batches.tracker import Rejected, Sighting, Tracker
 from judge_pipeline.engine.stores import Stores
-from judge_pipeline.judges.batches.protocol import NO_RESULT, Job, Result
-from judge_pipeline.judges.providers.exchange import Reply
+from judge_pipeline.judges.batches.protocol import Job
+from judge_pipeline.judges.batches.results import UNANSWERED, Result, load_result, usage_of
 from judge_pipeline.judges.questions import Usage
-from judge_pipeline.store.batches import Batch, State
+from judge_pipeline.store.batches import PENDING, Batch, BatchLine, State
 from judge_pipeline.store.records import Run
-
-RESULTS_IN_HAND = 8
-"""The batches whose results are kept in memory. Lines are in the order of the rows, so few are needed at a time."""
 
 
 class Found(NamedTuple):
     """A question's newest line."""
 
     batch: str
+    own: bool
+    """Whether it is this run that has paid for it."""
     history: History
-    result: Result | None = None
+    result: Result | None
     """None while its batch is pending."""
-    accepted: bool = False
-    """Whether any line of its batch was answered."""
 
 
 class Inbox:
@@ -37,94 +34,81 @@ class Inbox:
         self.own = Tracker(run.judge, stores.of(run))
         self._others = [Tracker(run.judge, store) for store in stores.beside(run)]
         self._trackers: dict[str, Tracker] = {}
-        self._sightings: dict[str, Sighting | None] = {}
+        self._pending: dict[str, Sighting] = {}
         self._running: set[str] = set()
-        self._results = lru_cache(RESULTS_IN_HAND)(self._fetch)
+        self._buyers = {run.id}
+        """The runs whose lines this launch may have used."""
         self.usage = Usage()
         """That of the run's own batches which have been charged in this launch."""
         self.cancelled = ""
-        """The provider's id of a batch of this run that was cancelled while this launch went on."""
+        """The provider's id of a batch of this run that was cancelled while this launch waited for it."""
 
     def begin_round(self) -> None:
-        """Charge the run's batches that have ended, which frees the money that they had reserved."""
-        self._sightings.clear()
+        """Collect the run's batches that have ended, which frees the money that they had reserved."""
+        self._pending.clear()
         for batch in self.own.store.batches.open(self._run.id):
-            self._trackers[batch.name] = self.own
-            if batch.state is not State.ENDED and (seen := self._look(batch.name)) and seen.job.ended:
-                self._results(batch.name)
+            if batch.state is State.FETCHED:
+                self.own.clear_up(batch)
+            else:
+                self._update(batch.name, self.own)
 
     def find(self, keys: Collection[str]) -> dict[str, Found]:
-        lines: dict[str, dict[str, str]] = defaultdict(dict)
-        batches: list[Batch] = []
-        for tracker in (self.own, *self._others):
-            rows = tracker.store.batches.lines(keys)
-            for key, name, history in rows:
-                lines[name][key] = history
-            for batch in filter(None, map(tracker.store.batches.get, {name for _, name, _ in rows})):
-                if self._run.only_reuses in (None, batch.run_id):
-                    self._trackers[batch.name] = tracker
-                    batches.append(batch)
-        found: dict[str, Found] = {}
-        for batch in sorted(batches, key=lambda each: each.created_at, reverse=True):
-            if wanted := {key: History.load(text) for key, text in lines[batch.name].items() if key not in found}:
-                found |= self._found_in(batch, wanted)
-        return found
+        lines = [each for tracker in (self.own, *self._others) for each in self._lines(keys, tracker)]
+        lines.sort(key=lambda each: each[1].created_at)
+        return {line.key: self._found(line, batch) for line, batch in lines}
 
     def pending(self, names: Collection[str]) -> list[Sighting]:
         """Of these batches and the run's own, those that had not ended when this round looked."""
-        own = [each for each in self.own.store.batches.open(self._run.id) if each.state is not State.ENDED]
-        self._trackers |= {each.name: self.own for each in own}
-        known = [name for name in dict.fromkeys([*(each.name for each in own), *names]) if name in self._trackers]
-        for each in own:  # one that was sent in this round has not been looked at
-            self._sightings.setdefault(each.name, Sighting(each, Job(each.job_id)))
-        found = (self._sightings.get(name) for name in known)
-        return [each for each in found if each and not each.job.ended]
+        for batch in self.own.store.batches.all(self._run.id, PENDING):  # some were sent since
+            self._trackers[batch.name] = self.own
+            self._pending.setdefault(batch.name, Sighting(batch, Job(batch.job_id)))
+        return [seen for name, seen in self._pending.items() if name in names or seen.batch.run_id == self._run.id]
 
     def look_again(self, pending: Collection[Sighting]) -> list[Sighting]:
         """Those that are still pending."""
+        self._running.update(each.batch.name for each in pending if not each.job.cancelled)
         for each in pending:
-            if not each.job.cancelled:
-                self._running.add(each.batch.name)
-            self._sightings.pop(each.batch.name, None)
-        return [seen for each in pending if (seen := self._look(each.batch.name)) and not seen.job.ended]
+            self._update(each.batch.name, self._trackers[each.batch.name])
+        return [self._pending[each.batch.name] for each in pending if each.batch.name in self._pending]
 
     def tidy(self, given_up: Collection[str] = ()) -> None:
-        """Close the batches that nothing more is needed from. `given_up` has the keys that have failed for good."""
-        batches = self.own.store.batches
-        if given_up:
-            batches.forget(given_up, [each.name for each in batches.open(self._run.id)])
-        for name, tracker in self._trackers.items():
-            tracker.close_if_done(name)
+        """Drop the lines that have served. `given_up` has the keys that have failed for good."""
+        store = self.own.store
+        for run in filter(None, map(store.runs.get, self._buyers)):
+            store.batches.drop_answered(run.id, run.only_reuses)
+        store.batches.forget(self._run.id, given_up)
 
-    def _look(self, name: str) -> Sighting | None:
-        if name not in self._sightings:
-            seen = self._sightings[name] = self._trackers[name].look(name)
-            if seen and seen.job.cancelled and name in self._running and seen.batch.run_id == self._run.id:
-                self.cancelled = seen.job.id
-        return self._sightings[name]
+    def _lines(self, keys: Collection[str], tracker: Tracker) -> list[tuple[BatchLine, Batch]]:
+        """Those that the run may use, once their batches are up to date."""
+        batches = tracker.store.batches
+        found = map(batches.get, {line.batch for line in batches.lines(keys)})
+        usable = {each.name: each for each in found if each and self._run.only_reuses in (None, each.run_id)}
+        for name, batch in usable.items():
+            self._buyers.add(batch.run_id)
+            if batch.state in PENDING and name not in self._pending:
+                self._update(name, tracker)
+        return [(line, usable[line.batch]) for line in batches.lines(keys) if line.batch in usable] if usable else []
 
-    def _fetch(self, name: str) -> dict[str, Result] | None:
-        seen = self._look(name)
-        fetched = self._trackers[name].results(seen) if seen else None
-        if not (seen and fetched):
-            self._sightings[name] = None
-            return None
-        results, usage = fetched
-        if seen.batch.run_id == self._run.id:
-            self.usage = self.usage.plus(usage)
-        return results
-
-    def _found_in(self, batch: Batch, wanted: dict[str, History]) -> dict[str, Found]:
-        seen = self._look(batch.name)
+    def _update(self, name: str, tracker: Tracker) -> None:
+        """Ask the provider, and collect the batch if it has ended."""
+        seen = tracker.look(name)
+        self._pending.pop(name, None)
+        batch = tracker.store.batches.get(name)
+        own = bool(batch and batch.run_id == self._run.id)
+        if batch and own and batch.cancelled and name in self._running:
+            self.cancelled = batch.job_id or name
         if seen and not seen.job.ended:
-            return {key: Found(batch.name, history) for key, history in wanted.items()}
-        if not seen or (results := self._results(batch.name)) is None:
-            return {}
-        price, found = self._trackers[batch.name].price_for(batch), {}
-        accepted = any(isinstance(each, Reply) for each in results.values())
-        for key, history in wanted.items():
-            result = results.get(key, NO_RESULT)
-            usage = history.usage.plus(usage_of(result, price)) if isinstance(result, Reply) else history.usage
-            paid_here = usage if batch.run_id == self._run.id else Usage()
-            found[key] = Found(batch.name, history._replace(usage=paid_here), result, accepted)
-        return found
+            self._trackers[name], self._pending[name] = tracker, seen
+        elif seen and own:
+            self.usage = self.usage.plus(tracker.collect(seen))
+        elif seen:
+            with contextlib.suppress(Rejected):  # its questions are simply free again
+                tracker.collect(seen)
+
+    def _found(self, line: BatchLine, batch: Batch) -> Found:
+        own, history = batch.run_id == self._run.id, History.load(line.history)
+        if batch.name in self._pending and not line.result:
+            return Found(batch.name, own, history, None)
+        result = load_result(*json.loads(line.result)) if line.result else UNANSWERED
+        paid = history.usage.plus(usage_of(result)) if own else Usage()
+        return Found(batch.name, own, history._replace(usage=paid), result)

@@ -27,7 +27,7 @@ class Rounds:
     ) -> None:
         self._run, self._runner, self._ahead_of = run, runner, ahead_of
         self.inbox = Inbox(run, stores)
-        self._drafts = Drafts(run, self.inbox.own, budget, runner.recorder, runner.caller.parameters)
+        self._drafts = Drafts(run, self.inbox.own, budget, runner)
         self._left: dict[int, str] = {}
         self._given_up: set[str] = set()
 
@@ -71,7 +71,7 @@ class Rounds:
 
     async def _round(self, rows: pd.DataFrame, last: bool = False) -> None:
         recorder = self._runner.recorder
-        await asyncio.to_thread(self.inbox.begin_round)
+        await self._runner.unless_abandoned(self.inbox.begin_round)
         sending = self._run.settings.batch_api and not (last or self.inbox.cancelled)
         self._drafts.try_smaller = False
         if sending:
@@ -98,7 +98,7 @@ class Rounds:
                 await asyncio.sleep(min(pause, 0.1))
             if not self._runner.caller.reason:
                 with contextlib.suppress(NoContact):
-                    pending = await asyncio.to_thread(self.inbox.look_again, pending)
+                    pending = await self._runner.unless_abandoned(self.inbox.look_again, pending)
             pause = min(1.3 * pause, LONGEST_POLL)
         progress.waiting = ""
         return pending

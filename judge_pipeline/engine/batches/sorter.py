@@ -12,6 +12,7 @@ from judge_pipeline.engine.lookahead import Lookahead
 from judge_pipeline.engine.runner import Runner
 from judge_pipeline.engine.scoring import OpenCase
 from judge_pipeline.judges.failures import JudgeFailure
+from judge_pipeline.judges.providers.exchange import Reply
 from judge_pipeline.judges.questions import Judgment, Question, Usage
 from judge_pipeline.store.records import PENDING, Outcome, Run
 
@@ -45,7 +46,9 @@ class Sorter:
             if self.drafts:  # also while others hold the remaining questions, since they may be waiting for ours
                 await self.drafts.send()
             return chunk
-        found = await asyncio.to_thread(self.inbox.find, [key for opened in chunk for key in opened.unanswered])
+        found = await self.runner.unless_abandoned(
+            self.inbox.find, [key for opened in chunk for key in opened.unanswered]
+        )
         ready = []
         for opened in chunk:
             if await self._sort(opened, found):
@@ -103,9 +106,11 @@ class Sorter:
         assert line.result
         parameters = self.runner.caller.parameters
         parameters.catch_up(line.history.forms or {})
-        if line.accepted and not parameters.accepted:
+        if isinstance(line.result, Reply) and not parameters.accepted:
             parameters.accepted = question.prompt.request(question.case)
-        return read_result(question, line.history, line.result, parameters, self.run.settings.max_attempts)
+        outcome = read_result(question, line.history, line.result, parameters, self.run.settings.max_attempts)
+        failed_elsewhere = isinstance(outcome, Judgment) and outcome.cause and not line.own
+        return History() if failed_elsewhere else outcome
 
     def _put_off(self, question: Question, batch: str, still_claimed: bool = False) -> Judgment:
         """A question in a draft stays claimed until its batch is recorded."""

@@ -5,8 +5,10 @@ answer never came is looked for, and given up only once it has had time to show.
 """
 
 import contextlib
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -15,7 +17,8 @@ from judge_pipeline.engine.caller import FIXES
 from judge_pipeline.engine.presence import has_died
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.batches.client import NO_ROW, PASSING, NotFound
-from judge_pipeline.judges.batches.protocol import BatchApi, Job, Result, Sought
+from judge_pipeline.judges.batches.protocol import BatchApi, Job, Sought
+from judge_pipeline.judges.batches.results import Result, dump_result, usage_of, without_echoes, without_errors_text
 from judge_pipeline.judges.batches.selection import open_batch_api
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
@@ -24,7 +27,7 @@ from judge_pipeline.judges.providers.http_errors import classify
 from judge_pipeline.judges.providers.prices import Price
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.judges.selection import key_variable
-from judge_pipeline.store.batches import OPEN, PENDING, Batch, State
+from judge_pipeline.store.batches import PENDING, Batch, State
 from judge_pipeline.store.ledger import LEASE
 from judge_pipeline.store.records import Spending
 from judge_pipeline.store.store import Store
@@ -33,11 +36,20 @@ IN_DOUBT_FOR = 30
 """Seconds after which an order that the provider does not list counts as never received."""
 KEPT_FOR = 29 * 86_400
 """Seconds for which every provider keeps results."""
+UPLOAD_TRIES = 3
 QUEUE_FULL = re.compile(r"enqueued|token_limit_exceeded|resource_exhausted", re.IGNORECASE)
 
 
 class NoContact(RunStopped):
     """The provider cannot be asked just now."""
+
+
+class Unknown(UserError):
+    """The provider knows no such batch, or no longer has its results."""
+
+
+class Rejected(RunStopped):
+    """The provider has refused a whole batch, after it took it."""
 
 
 class Sighting(NamedTuple):
@@ -46,7 +58,7 @@ class Sighting(NamedTuple):
 
 
 class Tracker:
-    """The methods raise `UserError`."""
+    """The methods block, and raise `UserError`."""
 
     def __init__(self, judge: JudgeModel, store: Store) -> None:
         self.store = store
@@ -57,10 +69,10 @@ class Tracker:
     def api(self) -> BatchApi:
         return open_batch_api(self._judge)
 
-    def hand_over(self, name: str, lines: Sequence[bytes], headers: Mapping[str, str]) -> JudgeFailure | None:
+    def hand_over(self, name: str, lines: Sequence[bytes], headers: Mapping[str, str]) -> UserError | None:
         """Send a batch that has just been recorded. Returns what went wrong, which its state then shows too."""
         try:
-            file_id = self.api.upload(name, lines)
+            file_id = self._upload(name, lines)
             if self._move(name, State.UPLOADING, State.SENDING, file_id=file_id):
                 job = self.api.create(name, file_id, lines, headers)
                 self._move(name, State.SENDING, State.SUBMITTED, job_id=job.id, sender="")
@@ -73,91 +85,109 @@ class Tracker:
             elif batch and batch.state in PENDING:
                 full = batch.state is State.SENDING and _says_full(failure)
                 self._give_up(batch, State.OVERFLOWED if full else State.VOID)
-            return failure
+            return self.error_for(failure, lines)
         return None
 
     def look(self, name: str) -> Sighting | None:
-        """None if nothing more is to be had from the batch."""
+        """None if the batch is no longer pending in the store."""
         batch = self._batches.get(name)
-        if batch is None or batch.state not in OPEN:
+        if batch is None or batch.state not in PENDING:
             return None
-        with self.errors_said():
-            if not batch.job_id:
-                return self._recover(batch)
+        with self._errors_said():
             try:
-                return Sighting(batch, self.api.job(batch.job_id))
+                seen = Sighting(batch, self.api.job(batch.job_id)) if batch.job_id else self._recover(batch)
             except NotFound:
-                self._lost(batch)
+                if not batch.job_id:
+                    raise
+                self._lost(name)
                 return None
+        if seen and seen.job.cancelled and not batch.cancelled:
+            self._batches.note_cancelled(name)
+        return seen
 
-    def results(self, sighting: Sighting) -> tuple[dict[str, Result], Usage] | None:
-        """An ended batch's results by key, and its cost if that is news. None if the batch has come to nothing."""
-        batch, job = sighting
+    def collect(self, seen: Sighting) -> Usage:
+        """Store an ended batch's results and cost, and delete its files. Returns the cost, unless it was known."""
+        batch, job = seen
         if job.rejection and not job.files:
-            full = bool(QUEUE_FULL.search(job.rejection))
-            self._give_up(batch, State.OVERFLOWED if full else State.VOID)
-            if not full or (batch.lines == 1 and not self._batches.all(batch.run_id, PENDING)):
-                reason = classify(400, job.rejection, {}, NO_ROW).reason
-                raise RunStopped(f"The provider rejected the batch {job.id}: {reason.text if reason else 'no reason'}.")
-            return None
-        with self.errors_said():
+            self._rejected(seen)
+            return Usage()
+        with self._errors_said():
             try:
-                results = dict(self.api.results(job))
+                results = without_errors_text(self.api.results(job))
             except NotFound:
-                self._lost(batch)
-                return None
-            if batch.state is State.ENDED:
-                return results, Usage()
-            spent = self._spending(sighting, results)
-            self._delete_upload(batch)
-        return results, spent.usage if self._batches.advance(batch, State.ENDED, spent) else Usage()
+                self._lost(batch.name)
+                return Usage()
+        run = self.store.runs.get(batch.run_id)
+        price = batch_price(run) if run else None
+        priced = {key: _priced(each, price) for key, each in results.items()}
+        spent = _spending(seen, [usage_of(each) for each in priced.values() if isinstance(each, Reply)])
+        texts = {key: json.dumps(dump_result(each)) for key, each in priced.items()}
+        is_news = self._batches.settle(batch, State.FETCHED, spent, texts)
+        self.clear_up(batch._replace(state=State.FETCHED))
+        return spent.usage if is_news else Usage()
 
-    def close_if_done(self, name: str) -> None:
-        """Once each line has its judgment or has failed for good, delete the results at the provider."""
-        batch = self._batches.get(name)
-        run = self.store.runs.get(batch.run_id) if batch and batch.state is State.ENDED else None
-        if batch and run and self._batches.drop_answered(name, run.only_reuses):
-            with self.errors_said(), contextlib.suppress(NotFound):
+    def collect_if_ended(self, batch: Batch) -> bool:
+        """For a batch that no launch is attending to. Returns whether it is no longer pending."""
+        if batch.state is State.FETCHED:
+            self.clear_up(batch)
+        elif seen := self.look(batch.name):
+            if seen.job.ended:
+                self.collect(seen)
+            return seen.job.ended
+        return True
+
+    def clear_up(self, batch: Batch) -> None:
+        """Delete a fetched batch's files. If the provider is away, that is left to the next launch."""
+        with contextlib.suppress(JudgeFailure):
+            self._delete_upload(batch)
+            with contextlib.suppress(NotFound):
                 self.api.delete_results(self.api.job(batch.job_id))
             self._batches.advance(batch, State.COLLECTED)
 
     def cancel(self, batch: Batch) -> str:
         """Ask the provider to stop. Returns what became of the batch, in words."""
-        with self.errors_said():
-            found = Sighting(batch, Job(batch.job_id)) if batch.job_id else self._recover(batch)
-            if found is None:
-                return "never reached the provider"
-            batch, job = found
-            if not job.id:
-                return "cannot be found at the provider yet. Try again in a minute"
-            try:
-                if not (job := self.api.job(job.id)).ended and not job.cancelled:
-                    self.api.cancel(job.id)
-            except NotFound:
-                self._give_up(batch, State.VOID, at_most=batch.worst)
-                return "is unknown to the provider, and is given up"
-        if batch.state is State.SUBMITTED:
-            self._batches.advance(batch, State.CANCELLED)
-        return "had already ended" if job.ended else "is cancelled"
-
-    def price_for(self, batch: Batch) -> Price | None:
-        run = self.store.runs.get(batch.run_id)
-        return batch_price(run) if run else None
-
-    @contextlib.contextmanager
-    def errors_said(self) -> Iterator[None]:
+        self._batches.note_cancelled(batch.name)
         try:
-            yield
-        except JudgeFailure as failure:
-            raise self.error_for(failure) from None
+            seen = self.look(batch.name)
+            if seen and not seen.job.id:
+                return "cannot be found at the provider yet. Try again in a minute"
+            if seen and not (seen.job.ended or seen.job.cancelled):
+                with self._errors_said():
+                    self.api.cancel(seen.job.id)
+            if self.collect_if_ended(batch):
+                return "has ended, and what it answered is kept"
+        except Unknown:
+            self._give_up(batch, State.VOID, at_most=batch.worst)
+            return "is unknown to the provider, and is given up"
+        return "is being cancelled. What it has answered can be collected in a few minutes"
 
-    def error_for(self, failure: JudgeFailure) -> UserError:
-        text = f"The batch API of {self._judge.label}: {failure}"
+    def error_for(self, failure: JudgeFailure, lines: Sequence[bytes] = ()) -> UserError:
+        said = failure.reason.text if failure.reason else ""
+        text = f"The batch API of {self._judge.label}: {failure}".replace(said, without_echoes(said, lines))
         if fix := FIXES.get(failure.cause):
             text += " " + fix.format(key=key_variable(self._judge.provider))
         if failure.cause in PASSING:
             return NoContact(text)
         return UserError(text) if fix or failure.cause is Cause.SETUP else RunStopped(text)
+
+    @contextlib.contextmanager
+    def _errors_said(self) -> Iterator[None]:
+        try:
+            yield
+        except JudgeFailure as failure:
+            raise self.error_for(failure) from None
+
+    def _upload(self, name: str, lines: Sequence[bytes]) -> str:
+        """An upload that seemed to fail may have left a file, which holds graded text."""
+        for _ in range(UPLOAD_TRIES - 1):
+            try:
+                return self.api.upload(name, lines)
+            except JudgeFailure as failure:
+                if failure.cause not in PASSING:
+                    raise
+            for file_id in self.api.uploads_named(name):
+                self.api.delete_file(file_id)
+        return self.api.upload(name, lines)
 
     def _recover(self, batch: Batch) -> Sighting | None:
         """For a batch without an id."""
@@ -174,21 +204,31 @@ class Tracker:
                 return unknown
         return None if self._give_up(batch, State.VOID) else self.look(batch.name)
 
-    def _lost(self, batch: Batch) -> None:
+    def _lost(self, name: str) -> None:
         """Another key, or another project, gets the same 404 as a batch that is gone."""
-        if batch.state is State.ENDED and batch.quiet_for > KEPT_FOR:
-            self._batches.advance(batch, State.COLLECTED)
-        elif batch.quiet_for > KEPT_FOR:
-            self._give_up(batch, State.VOID, at_most=batch.worst)
-        else:
-            raise UserError(
-                f"The provider does not know the batch {batch.job_id}. Set {key_variable(self._judge.provider)} to the "
-                f"key that sent it, or give it up with `llm-judge batches cancel {batch.run_id}`."
+        batch = self._batches.get(name)
+        if batch is None or batch.state not in PENDING:
+            return  # another process has collected it
+        if batch.quiet_for < KEPT_FOR:
+            fix = f"Set {key_variable(self._judge.provider)} to the key that sent it"
+            raise Unknown(
+                f"The provider has no results for the batch {batch.job_id}. "
+                f"{fix}, or give it up with `llm-judge batches cancel {batch.run_id}`."
             )
+        self._give_up(batch, State.VOID, at_most=batch.worst)
+
+    def _rejected(self, seen: Sighting) -> None:
+        """A full queue is no error while a smaller batch, or a later one, may fit."""
+        batch, job = seen
+        full = bool(QUEUE_FULL.search(job.rejection))
+        self._give_up(batch, State.OVERFLOWED if full else State.VOID)
+        if not full or (batch.lines == 1 and not self._batches.all(batch.run_id, PENDING)):
+            reason = classify(400, job.rejection, {}, NO_ROW).reason
+            said = without_echoes(reason.text) if reason else "its dashboard has the reason"
+            raise Rejected(f"The provider rejected the batch {job.id}: {said}.")
 
     def _give_up(self, batch: Batch, state: State, at_most: float = 0) -> bool:
-        charged = batch.state is State.ENDED
-        if given_up := self._batches.advance(batch, state, None if charged else Spending(at_most=at_most)):
+        if given_up := self._batches.settle(batch, state, Spending(at_most=at_most), {}):
             with contextlib.suppress(JudgeFailure):  # the provider deletes it in the end
                 self._delete_upload(batch)
         return given_up
@@ -198,23 +238,22 @@ class Tracker:
         for file_id in filter(None, [batch.file_id, *looked_up]):
             self.api.delete_file(file_id)
 
-    def _spending(self, sighting: Sighting, results: Mapping[str, Result]) -> Spending:
-        """A line that was answered without a bill, or whose answer is lost, counts at its share of the worst."""
-        batch, job = sighting
-        price = self.price_for(batch)
-        usages = [usage_of(each, price) for each in results.values() if isinstance(each, Reply)]
-        unbilled = sum(each.cost is None for each in usages) + max(job.answered - len(usages), 0)
-        at_most = sum(each.cost or 0 for each in usages) + unbilled * batch.worst / batch.lines
-        longest = max((each.output_tokens for each in usages), default=0)
-        return Spending(reduce(Usage.plus, usages, Usage()), at_most, longest)
-
     def _move(self, name: str, before: State, after: State, **values: str) -> bool:
         batch = self._batches.get(name)
-        return bool(batch and batch.state is before and self._batches.advance(batch, after, None, **values))
+        return bool(batch and batch.state is before and self._batches.advance(batch, after, **values))
 
 
-def usage_of(reply: Reply, price: Price | None) -> Usage:
-    return Usage(1, reply.input_tokens or 0, reply.output_tokens or 0, cost_of(reply, price))
+def _priced(result: Result, price: Price | None) -> Result:
+    return replace(result, cost=cost_of(result, price)) if isinstance(result, Reply) else result
+
+
+def _spending(seen: Sighting, usages: Sequence[Usage]) -> Spending:
+    """A line that was answered without a bill, or whose answer is lost, counts at its share of the worst."""
+    batch, job = seen
+    unbilled = sum(each.cost is None for each in usages) + max(job.answered - len(usages), 0)
+    at_most = sum(each.cost or 0 for each in usages) + unbilled * batch.worst / batch.lines
+    longest = max((each.output_tokens for each in usages), default=0)
+    return Spending(reduce(Usage.plus, usages, Usage()), at_most, longest)
 
 
 def _says_full(failure: JudgeFailure) -> bool:

@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from judge_pipeline.judges.batches.client import Client, reply_in, understood
-from judge_pipeline.judges.batches.protocol import CLOCKS_DIFFER_BY, NO_RESULT, Job, LineError, Result, Sought
+from judge_pipeline.judges.batches.protocol import CLOCKS_DIFFER_BY, NO_RESULT, Job, LineError, LineResult, Sought
 from judge_pipeline.judges.providers.native_replies import from_anthropic
 
 BATCHES = "/v1/messages/batches"
@@ -26,7 +26,7 @@ class AnthropicBatches:
         self._client = client
         self._first_ids: dict[str, str] = {}
 
-    def line(self, name: str, key: str, body: dict[str, Any]) -> dict[str, Any]:
+    def line(self, name: str, key: str, body: object) -> dict[str, Any]:
         return {"custom_id": _tag(name) + key, "params": body}
 
     def upload(self, name: str, lines: Sequence[bytes]) -> str:
@@ -55,7 +55,7 @@ class AnthropicBatches:
     def job(self, job_id: str) -> Job:
         return _job(self._client.json("GET", f"{BATCHES}/{job_id}"))
 
-    def results(self, job: Job) -> Iterator[tuple[str, Result]]:
+    def results(self, job: Job) -> Iterator[tuple[str, LineResult]]:
         with understood():
             yield from ((each["custom_id"].partition("_")[2], _result(each["result"])) for each in self._lines(job))
 
@@ -100,7 +100,7 @@ def _job(batch: Any) -> Job:
     return Job(batch["id"], ended, cancelled, batch["request_counts"]["succeeded"])
 
 
-def _result(result: Any) -> Result:
+def _result(result: Any) -> LineResult:
     if result["type"] == "succeeded":
         return reply_in(from_anthropic(result["message"]))
     if result["type"] == "errored":

@@ -1,21 +1,35 @@
 """A request in its provider's own format, as litellm would send it. Importing this module imports litellm."""
 
-from typing import Any, NamedTuple
+from typing import Any
+
+import orjson
 
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
+from judge_pipeline.judges.providers.templates import HttpRequest, Shaped, Templates
 from judge_pipeline.judges.providers.through_litellm import check_images
 from judge_pipeline.judges.providers.unsent import why_unsent
 
 
-class Body(NamedTuple):
-    fields: dict[str, Any]
-    headers: dict[str, str]
-    """Those that turn on what the body asks for."""
+class Bodies:
+    """litellm writes the first of each shape, and the rest are filled into a template. They have no URL."""
+
+    def __init__(self, judge: JudgeModel) -> None:
+        self._judge = judge
+        self._templates = Templates()
+
+    def write(self, request: Request, parameters: dict[str, Any]) -> HttpRequest:
+        """Raises `JudgeFailure` if the model does not take the request."""
+        shaped = Shaped.of(request, parameters)
+        if shaped and (filled := self._templates.fill(shaped)):
+            return filled
+        written = _by_litellm(self._judge, request, parameters)
+        if shaped:
+            self._templates.learn(shaped, written)
+        return written
 
 
-def body_of(judge: JudgeModel, request: Request, parameters: dict[str, Any]) -> Body:
-    """Raises `JudgeFailure` if the model does not take the request."""
+def _by_litellm(judge: JudgeModel, request: Request, parameters: dict[str, Any]) -> HttpRequest:
     from litellm.llms.vertex_ai.gemini.transformation import transform_request_body
     from litellm.types.utils import LlmProviders
     from litellm.utils import ProviderConfigManager, get_optional_params
@@ -37,5 +51,5 @@ def body_of(judge: JudgeModel, request: Request, parameters: dict[str, Any]) -> 
     except Exception as error:
         failure = why_unsent([error], request)
     else:
-        return Body(fields | further, headers)
+        return HttpRequest("", headers, orjson.dumps(fields | further))
     raise failure  # outside the handler, so that nothing chains to text that may hold the prompt

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from judge_pipeline.judges.batches.client import Client, reply_in, understood
-from judge_pipeline.judges.batches.protocol import NO_RESULT, Job, LineError, Result, Sought
+from judge_pipeline.judges.batches.protocol import NO_RESULT, Job, LineError, LineResult, Sought
 from judge_pipeline.judges.providers.native_replies import from_gemini
 
 ENDED = ("SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")
@@ -18,7 +18,7 @@ class GeminiBatches:
     def __init__(self, client: Client, model: str) -> None:
         self._client, self._model = client, model
 
-    def line(self, name: str, key: str, body: dict[str, Any]) -> dict[str, Any]:
+    def line(self, name: str, key: str, body: object) -> dict[str, Any]:
         return {"key": key, "request": body}
 
     @understood()
@@ -32,7 +32,9 @@ class GeminiBatches:
         }
         begun = self._client.send("POST", "/upload/v1beta/files", headers=start, json={"file": {"displayName": name}})
         finish = {"X-Goog-Upload-Command": "upload, finalize", "X-Goog-Upload-Offset": "0"}
-        uploaded = self._client.json("POST", begun.headers["x-goog-upload-url"], headers=finish, content=content)
+        uploaded = self._client.json(
+            "POST", begun.headers["x-goog-upload-url"], tries=1, headers=finish, content=content
+        )
         return str(uploaded["file"]["name"])
 
     @understood()
@@ -50,7 +52,7 @@ class GeminiBatches:
     def job(self, job_id: str) -> Job:
         return _job(self._client.json("GET", f"/v1beta/{job_id}"))
 
-    def results(self, job: Job) -> Iterator[tuple[str, Result]]:
+    def results(self, job: Job) -> Iterator[tuple[str, LineResult]]:
         for file_id in job.files:
             with understood():
                 lines = self._client.lines(f"/download/v1beta/{file_id}:download", params={"alt": "media"})
@@ -94,7 +96,7 @@ def _job(operation: Any) -> Job:
     )
 
 
-def _result(line: Any) -> Result:
+def _result(line: Any) -> LineResult:
     if "response" in line:
         return reply_in(from_gemini(line["response"]))
     error = line.get("error") or line.get("status") or {}

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from judge_pipeline.judges.batches.client import Client, reply_in, understood
-from judge_pipeline.judges.batches.protocol import CLOCKS_DIFFER_BY, NO_RESULT, Job, LineError, Result, Sought
+from judge_pipeline.judges.batches.protocol import CLOCKS_DIFFER_BY, NO_RESULT, Job, LineError, LineResult, Sought
 
 ENDPOINT = "/v1/chat/completions"
 ENDED = ("completed", "failed", "expired", "cancelled")
@@ -21,13 +21,13 @@ class OpenAIBatches:
     def __init__(self, client: Client) -> None:
         self._client = client
 
-    def line(self, name: str, key: str, body: dict[str, Any]) -> dict[str, Any]:
+    def line(self, name: str, key: str, body: object) -> dict[str, Any]:
         return {"custom_id": key, "method": "POST", "url": ENDPOINT, "body": body}
 
     @understood()
     def upload(self, name: str, lines: Sequence[bytes]) -> str:
         content = {"file": (f"{name}.jsonl", b"\n".join(lines) + b"\n", "application/jsonl")}
-        file = self._client.json("POST", "/files", data={"purpose": "batch"}, files=content)
+        file = self._client.json("POST", "/files", tries=1, data={"purpose": "batch"}, files=content)
         deadline = time.monotonic() + LONGEST_IMPORT
         while file.get("status") in ("pending", "running") and time.monotonic() < deadline:
             file = self._client.json("GET", f"/files/{file['id']}")
@@ -48,7 +48,7 @@ class OpenAIBatches:
     def job(self, job_id: str) -> Job:
         return _job(self._client.json("GET", f"/batches/{job_id}"))
 
-    def results(self, job: Job) -> Iterator[tuple[str, Result]]:
+    def results(self, job: Job) -> Iterator[tuple[str, LineResult]]:
         for file_id in job.files:
             with understood():
                 yield from (
@@ -91,7 +91,7 @@ def _job(batch: Any) -> Job:
     )
 
 
-def _result(line: Any) -> Result:
+def _result(line: Any) -> LineResult:
     response, error = line.get("response") or {}, line.get("error") or {}
     if response.get("status_code") == 200:
         return reply_in(response["body"])

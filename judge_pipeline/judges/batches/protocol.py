@@ -30,7 +30,7 @@ class LineError(NamedTuple):
     body: str
 
 
-Result = Reply | LineError
+LineResult = Reply | LineError
 NO_RESULT = LineError(408, "")
 """That of a line which the batch did not get to, before it expired or was cancelled."""
 
@@ -48,10 +48,10 @@ class Sought(NamedTuple):
 class BatchApi(Protocol):
     """Every method raises `JudgeFailure`. `name` is our own for the batch, and `key` a question's."""
 
-    def line(self, name: str, key: str, body: dict[str, Any]) -> dict[str, Any]: ...
+    def line(self, name: str, key: str, body: object) -> dict[str, Any]: ...
 
     def upload(self, name: str, lines: Sequence[bytes]) -> str:
-        """Returns the file's id, which is empty where there is no such step."""
+        """Returns the file's id, which is empty where there is no such step. It is tried once."""
 
     def create(self, name: str, file_id: str, lines: Sequence[bytes], headers: Mapping[str, str]) -> Job:
         """Buy the batch. It is tried once, since no provider can tell a repeat from another batch."""
@@ -61,7 +61,7 @@ class BatchApi(Protocol):
 
     def job(self, job_id: str) -> Job: ...
 
-    def results(self, job: Job) -> Iterator[tuple[str, Result]]:
+    def results(self, job: Job) -> Iterator[tuple[str, LineResult]]:
         """By key, in any order."""
 
     def cancel(self, job_id: str) -> None: ...

@@ -46,7 +46,7 @@ class Listing:
         tiers = {FLEX: self._price("_flex")}
         if self._provider in AT_HALF[BATCH]:
             tiers[BATCH] = self._price("_batches") or direct.halved()
-        return replace(direct, tiers={tier: price for tier, price in tiers.items() if price})
+        return replace(direct, tiers={tier: _with_cache_rates(each, direct) for tier, each in tiers.items() if each})
 
     def _price(self, tier: str) -> Price | None:
         price = self._rates(tier)
@@ -88,3 +88,9 @@ class Listing:
             return asks_for_reasoning(effort)
         # Claude thinks only when asked, unless it is marked. Other models that can reason do.
         return bool(entry.get("thinking_on_by_default" if "claude" in self._model else "supports_reasoning"))
+
+
+def _with_cache_rates(price: Price, direct: Price) -> Price:
+    """Where the table has none for a tier, they have the discount of its prompt tokens."""
+    read, write = (rate and rate * price.input / direct.input for rate in (direct.cache_read, direct.cache_write))
+    return replace(price, cache_read=price.cache_read or read, cache_write=price.cache_write or write)

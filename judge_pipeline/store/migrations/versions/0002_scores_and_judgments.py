@@ -53,11 +53,11 @@ CREATE TABLE verdicts (run_id TEXT NOT NULL PRIMARY KEY, document TEXT NOT NULL,
     FOREIGN KEY (run_id) REFERENCES runs (id) ON DELETE CASCADE);
 CREATE TABLE texts ({OF_CASE}, document TEXT NOT NULL, PRIMARY KEY (run_id, "position")) WITHOUT ROWID;
 CREATE TABLE batches (name TEXT NOT NULL PRIMARY KEY, run_id TEXT NOT NULL, state TEXT NOT NULL, job_id TEXT NOT NULL,
-    file_id TEXT NOT NULL, sender TEXT NOT NULL, lines INTEGER NOT NULL, worst DOUBLE NOT NULL,
-    created_at DOUBLE NOT NULL, changed_at DOUBLE NOT NULL,
+    file_id TEXT NOT NULL, sender TEXT NOT NULL, lines INTEGER NOT NULL, cancelled BOOLEAN NOT NULL,
+    worst DOUBLE NOT NULL, created_at DOUBLE NOT NULL, changed_at DOUBLE NOT NULL,
     FOREIGN KEY (run_id) REFERENCES runs (id) ON DELETE CASCADE);
-CREATE TABLE batch_lines ("key" TEXT NOT NULL, batch TEXT NOT NULL, history TEXT NOT NULL, PRIMARY KEY ("key", batch),
-    FOREIGN KEY (batch) REFERENCES batches (name) ON DELETE CASCADE);
+CREATE TABLE batch_lines ("key" TEXT NOT NULL, batch TEXT NOT NULL, history TEXT NOT NULL, result TEXT NOT NULL,
+    PRIMARY KEY ("key", batch), FOREIGN KEY (batch) REFERENCES batches (name) ON DELETE CASCADE);
 ALTER TABLE runs ADD COLUMN awaits TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN baseline_id TEXT;
 ALTER TABLE runs ADD COLUMN verdict TEXT;
