@@ -33,7 +33,7 @@ DESCRIPTIONS = {
     "comparison": "The verdict. One row for the run and one per slice: the change from the baseline and its interval.",
 }
 CHECKS = {
-    "dataset": {"valid_rows": "Every row passes the pandera schema of its kind."},
+    "dataset": {"valid_rows": "Every row passes the pandera schema for rows."},
     "judged_rows": {"all_rows_judged": "No row failed or is still waiting."},
     "comparison": {
         "no_regression": "The run is no worse than its baseline. It blocks only with fail_on_regression.",
