@@ -1,4 +1,4 @@
-"""One Celery worker against two. The judge answers at once and is reached through litellm, so the client is the limit.
+"""One Celery worker against two. The judge answers at once and litellm sends each request, so the client is the limit.
 
 python -m judge_pipeline_tests.benchmarks.celery_workers [ROWS]
 """
@@ -32,8 +32,8 @@ def measure(rows, count):
         JudgeServer() as judge,
     ):
         env = shared_environment(postgres) | {"JUDGE_BROKER_URL": redis.url}
-        env |= {"OPENAI_BASE_URL": judge.url, "OPENAI_API_BASE": judge.url, "OPENAI_API_KEY": "unused"}
-        settings = {"provider": "openai", "model": "judge", "experiment": "workers", "output": "out.csv"}
+        env |= {"HOSTED_VLLM_API_BASE": judge.url, "HOSTED_VLLM_API_KEY": "unused"}
+        settings = {"provider": "hosted_vllm", "model": "judge", "experiment": "workers", "output": "out.csv"}
         config = write_config(input=write_rows("rows.jsonl", [5] * rows), shards=count, workers=16, **settings)
         with celery_workers(*(f"worker{index}" for index in range(count)), env=env) as workers:
             began, judge_cpu = time.monotonic(), time.process_time()

@@ -39,7 +39,7 @@ def many_rows():
 
 def litellm_overhead():
     """The difference between a long run and a short one leaves start-up out."""
-    ours, bare, sizes = [], [], (200, 3200)
+    ours, bare, sizes = [], [], (200, 10_200)
     for rows in sizes:
         with JudgeServer() as server:
             env = {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "unused", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}

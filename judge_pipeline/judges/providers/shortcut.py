@@ -1,4 +1,4 @@
-"""Sending the requests that litellm drafts over a plain connection, at a thirtieth of the CPU that litellm takes."""
+"""Sending the requests that litellm drafts over a plain connection, for a small share of the CPU that litellm takes."""
 
 import json
 from typing import Any
