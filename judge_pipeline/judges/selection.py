@@ -96,6 +96,6 @@ def open_provider(spec: JudgeModel, options: RunOptions, sent_before: Mapping[st
         from judge_pipeline.judges.providers.openai_compatible import OpenAICompatible
 
         return OpenAICompatible(spec, url, key, options.reply_timeout)
-    from judge_pipeline.judges.providers.hosted import Hosted
+    from judge_pipeline.judges.providers.hosted.provider import Hosted
 
     return Hosted(spec, url, key, options, sent_before or {})

@@ -12,9 +12,9 @@ from judge_pipeline.engine.budget import cost_of
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.parameters import Parameters
 from judge_pipeline.judges.providers.exchange import Request
-from judge_pipeline.judges.providers.shortcut import ROUTES
-from judge_pipeline.judges.providers.templates import HttpRequest, Shaped, Templates
-from judge_pipeline.judges.providers.through_litellm import CALLBACKS, ThroughLiteLLM, litellm
+from judge_pipeline.judges.providers.hosted.shortcut import ROUTES
+from judge_pipeline.judges.providers.hosted.templates import HttpRequest, Shaped, Templates
+from judge_pipeline.judges.providers.hosted.through_litellm import CALLBACKS, ThroughLiteLLM, litellm
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.scorers.replies import strict_object
 from judge_pipeline.settings import RunOptions

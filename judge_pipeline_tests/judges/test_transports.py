@@ -13,8 +13,8 @@ from judge_pipeline.datasets.cases import Case
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
+from judge_pipeline.judges.providers.hosted.through_litellm import ThroughLiteLLM
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY
-from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
 from judge_pipeline.judges.selection import open_provider
 from judge_pipeline.settings import RunOptions
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_rows

@@ -17,7 +17,7 @@ from judge_pipeline.garbage import no_collections
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
-from judge_pipeline.judges.providers.templates import HttpRequest
+from judge_pipeline.judges.providers.hosted.templates import HttpRequest
 from judge_pipeline.judges.questions import Question
 from judge_pipeline.store.batches import PENDING, Batch, State
 from judge_pipeline.store.records import Run

@@ -7,7 +7,7 @@ from typing import Any
 
 from judge_pipeline.judges.batches.client import Client, reply_in, understood
 from judge_pipeline.judges.batches.protocol import CLOCKS_DIFFER_BY, NO_RESULT, Job, LineError, LineResult, Sought
-from judge_pipeline.judges.providers.native_replies import from_anthropic
+from judge_pipeline.judges.providers.hosted.native_replies import from_anthropic
 
 BATCHES = "/v1/messages/batches"
 STATUSES = {

@@ -6,9 +6,9 @@ import orjson
 
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Request
-from judge_pipeline.judges.providers.templates import HttpRequest, Shaped, Templates
-from judge_pipeline.judges.providers.through_litellm import check_images
-from judge_pipeline.judges.providers.unsent import why_unsent
+from judge_pipeline.judges.providers.hosted.templates import HttpRequest, Shaped, Templates
+from judge_pipeline.judges.providers.hosted.through_litellm import check_images
+from judge_pipeline.judges.providers.hosted.unsent import why_unsent
 
 
 class Bodies:

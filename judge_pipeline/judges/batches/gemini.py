@@ -6,7 +6,7 @@ from typing import Any
 
 from judge_pipeline.judges.batches.client import Client, reply_in, understood
 from judge_pipeline.judges.batches.protocol import NO_RESULT, Job, LineError, LineResult, Sought
-from judge_pipeline.judges.providers.native_replies import from_gemini
+from judge_pipeline.judges.providers.hosted.native_replies import from_gemini
 
 ENDED = ("SUCCEEDED", "FAILED", "CANCELLED", "EXPIRED")
 STATUSES = {3: 400, 5: 404, 7: 403, 8: 429, 9: 400, 16: 401}

@@ -13,8 +13,8 @@ from judge_pipeline.judges.providers.listing import Listing, bundled_table
 from judge_pipeline.settings import RunOptions
 
 if TYPE_CHECKING:
-    from judge_pipeline.judges.providers.shortcut import Shortcut
-    from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+    from judge_pipeline.judges.providers.hosted.shortcut import Shortcut
+    from judge_pipeline.judges.providers.hosted.through_litellm import ThroughLiteLLM
 
 
 class Hosted:
@@ -39,7 +39,7 @@ class Hosted:
 
     async def open(self) -> None:
         litellm = await asyncio.to_thread(lambda: self._litellm)
-        from judge_pipeline.judges.providers.shortcut import ROUTES, Shortcut
+        from judge_pipeline.judges.providers.hosted.shortcut import ROUTES, Shortcut
 
         self._sender = litellm
         if self._judge.provider in ROUTES and self._key and litellm.only_translates:
@@ -56,6 +56,6 @@ class Hosted:
     @cached_property
     def _litellm(self) -> "ThroughLiteLLM":
         with no_collections():
-            from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+            from judge_pipeline.judges.providers.hosted.through_litellm import ThroughLiteLLM
 
         return ThroughLiteLLM(self._judge, self._base_url, self._headers, self._options, priced=bool(self.price))

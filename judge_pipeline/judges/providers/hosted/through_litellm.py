@@ -16,9 +16,9 @@ from judge_pipeline.errors import UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
+from judge_pipeline.judges.providers.hosted.templates import HttpRequest
+from judge_pipeline.judges.providers.hosted.unsent import NO_KEY, why_unsent
 from judge_pipeline.judges.providers.http_errors import LARGEST_REPLY, classify, read_bounded, unreachable
-from judge_pipeline.judges.providers.templates import HttpRequest
-from judge_pipeline.judges.providers.unsent import NO_KEY, why_unsent
 from judge_pipeline.settings import RunOptions
 
 # Without these, importing litellm downloads a price map and header config, and loads a stranger's .env.

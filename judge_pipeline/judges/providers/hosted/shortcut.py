@@ -7,9 +7,9 @@ from yarl import URL
 
 from judge_pipeline.judges.providers.connection import Connection, ToCompletion
 from judge_pipeline.judges.providers.exchange import Reply, Request, read_completion
-from judge_pipeline.judges.providers.native_replies import from_anthropic, from_gemini
-from judge_pipeline.judges.providers.templates import HttpRequest, Shaped, Templates
-from judge_pipeline.judges.providers.through_litellm import ThroughLiteLLM
+from judge_pipeline.judges.providers.hosted.native_replies import from_anthropic, from_gemini
+from judge_pipeline.judges.providers.hosted.templates import HttpRequest, Shaped, Templates
+from judge_pipeline.judges.providers.hosted.through_litellm import ThroughLiteLLM
 
 CHAT = "/chat/completions"
 ROUTES: dict[str, tuple[str, ToCompletion | None]] = {
