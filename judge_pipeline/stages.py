@@ -16,11 +16,11 @@ from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.source import Source
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path, sole_writer
 from judge_pipeline.engine.evaluation import Evaluation
+from judge_pipeline.engine.judging.progress import Progress
+from judge_pipeline.engine.judging.shard import Shard
 from judge_pipeline.engine.launch import Launch, prepare, register
-from judge_pipeline.engine.progress import Progress
 from judge_pipeline.engine.recovery import recover
 from judge_pipeline.engine.rereading import SourceChanged
-from judge_pipeline.engine.shard import Shard
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import RunStopped
 from judge_pipeline.files import RESULT_SUFFIXES, check_writable

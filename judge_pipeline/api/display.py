@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from judge_pipeline.engine.progress import Progress
+from judge_pipeline.engine.judging.progress import Progress
 from judge_pipeline.reports.progress import progress_display
 from judge_pipeline.reports.terminal import say
 from judge_pipeline.stages import ShowProgress

@@ -16,10 +16,10 @@ from judge_pipeline.defs.distributed.broker import check_distributable
 from judge_pipeline.defs.outputs import Made
 from judge_pipeline.engine.checkpoint import Checkpoint
 from judge_pipeline.engine.evaluation import Evaluation
+from judge_pipeline.engine.judging.progress import occasional_lines
+from judge_pipeline.engine.judging.shard import Shard
 from judge_pipeline.engine.launch import Launch, locate_files, register
-from judge_pipeline.engine.progress import occasional_lines
 from judge_pipeline.engine.rereading import CheckedSource, SourceChanged
-from judge_pipeline.engine.shard import Shard
 from judge_pipeline.engine.stores import Stores, with_launch
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import UserError

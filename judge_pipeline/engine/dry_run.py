@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from itertools import islice
 
-from judge_pipeline.engine.budget import price_of, prompt_bytes
 from judge_pipeline.engine.checkpoint import Checkpoint
+from judge_pipeline.engine.judging.budget import price_of, prompt_bytes
+from judge_pipeline.engine.judging.scoring import Scoring
 from judge_pipeline.engine.launch import Launch
 from judge_pipeline.engine.rereading import CheckedSource
-from judge_pipeline.engine.scoring import Scoring
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.judges.answering import MORE_ROOM
 from judge_pipeline.judges.providers.prices import BATCH, FLEX

@@ -16,10 +16,10 @@ from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.datasets.source import Source, open_source
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.engine import provenance
-from judge_pipeline.engine.budget import price_of
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path
 from judge_pipeline.engine.columns_read import ColumnsRead
 from judge_pipeline.engine.history import place
+from judge_pipeline.engine.judging.budget import price_of
 from judge_pipeline.engine.stores import UNNAMED, Stores
 from judge_pipeline.engine.texts import RunTexts
 from judge_pipeline.errors import UserError

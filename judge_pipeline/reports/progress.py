@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-from judge_pipeline.engine.progress import Progress, occasional_lines
+from judge_pipeline.engine.judging.progress import Progress, occasional_lines
 from judge_pipeline.reports.terminal import say
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from judge_pipeline.definitions import defs
 from judge_pipeline.defs.schemas import TYPES
-from judge_pipeline.engine.progress import occasional_lines
+from judge_pipeline.engine.judging.progress import occasional_lines
 from judge_pipeline_tests.support.commands import llm_judge, write_jsonl, write_rows
 from judge_pipeline_tests.support.factories import make_judged
 from judge_pipeline_tests.support.judge_server import error

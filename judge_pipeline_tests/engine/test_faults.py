@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from judge_pipeline.engine import caller
+from judge_pipeline.engine.judging import caller
 from judge_pipeline.engine.pacing.in_flight_limit import FIRST_WAVE
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_jsonl, write_rows
 from judge_pipeline_tests.support.judge_server import completion, error

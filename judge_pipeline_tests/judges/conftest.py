@@ -1,6 +1,6 @@
 import pytest
 
-from judge_pipeline.engine import caller
+from judge_pipeline.engine.judging import caller
 from judge_pipeline_tests.support.commands import llm_judge, write_rows
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from aiohttp import web
 
-from judge_pipeline.engine import caller
+from judge_pipeline.engine.judging import caller
 from judge_pipeline.judges.providers.listing import Listing, bundled_table
 from judge_pipeline.settings import Settings
 from judge_pipeline_tests.support.commands import write_config

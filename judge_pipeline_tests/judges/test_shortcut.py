@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from judge_pipeline.datasets.cases import Case
-from judge_pipeline.engine.budget import cost_of
+from judge_pipeline.engine.judging.budget import cost_of
 from judge_pipeline.judges.model import JudgeModel
 from judge_pipeline.judges.parameters import Parameters
 from judge_pipeline.judges.providers.exchange import Request

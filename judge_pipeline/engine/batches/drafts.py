@@ -10,8 +10,8 @@ import orjson
 
 from judge_pipeline.engine.batches.history import History
 from judge_pipeline.engine.batches.tracker import NoContact, Tracker
-from judge_pipeline.engine.budget import Budget
-from judge_pipeline.engine.runner import Runner
+from judge_pipeline.engine.judging.budget import Budget
+from judge_pipeline.engine.judging.runner import Runner
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.garbage import no_collections
 from judge_pipeline.judges.failures import Cause, JudgeFailure

@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import orjson
 
-from judge_pipeline.engine.caller import TRANSIENT, TRIES_PER_TIMEOUT
+from judge_pipeline.engine.judging.caller import TRANSIENT, TRIES_PER_TIMEOUT
 from judge_pipeline.judges.answering import Attempt, read_reply
 from judge_pipeline.judges.batches.results import Fault, Result
 from judge_pipeline.judges.failures import Cause, JudgeFailure

@@ -11,9 +11,9 @@ from judge_pipeline.engine.batches.drafts import Drafts
 from judge_pipeline.engine.batches.inbox import Inbox
 from judge_pipeline.engine.batches.sorter import Sorter
 from judge_pipeline.engine.batches.tracker import NoContact, Sighting
-from judge_pipeline.engine.budget import Budget
-from judge_pipeline.engine.lookahead import Lookahead
-from judge_pipeline.engine.runner import Runner
+from judge_pipeline.engine.judging.budget import Budget
+from judge_pipeline.engine.judging.lookahead import Lookahead
+from judge_pipeline.engine.judging.runner import Runner
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.store.records import Run

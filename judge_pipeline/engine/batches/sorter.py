@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from judge_pipeline.engine.batches.drafts import Drafts
 from judge_pipeline.engine.batches.history import History, read_result
 from judge_pipeline.engine.batches.inbox import Found, Inbox
-from judge_pipeline.engine.lookahead import Lookahead
-from judge_pipeline.engine.runner import Runner
-from judge_pipeline.engine.scoring import OpenCase
+from judge_pipeline.engine.judging.lookahead import Lookahead
+from judge_pipeline.engine.judging.runner import Runner
+from judge_pipeline.engine.judging.scoring import OpenCase
 from judge_pipeline.judges.failures import JudgeFailure
 from judge_pipeline.judges.providers.exchange import Reply
 from judge_pipeline.judges.questions import Judgment, Question, Usage

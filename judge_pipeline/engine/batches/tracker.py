@@ -12,9 +12,9 @@ from dataclasses import replace
 from functools import cached_property, reduce
 from typing import NamedTuple
 
-from judge_pipeline.engine.budget import batch_price, cost_of
-from judge_pipeline.engine.caller import FIXES
-from judge_pipeline.engine.presence import has_died
+from judge_pipeline.engine.judging.budget import batch_price, cost_of
+from judge_pipeline.engine.judging.caller import FIXES
+from judge_pipeline.engine.judging.presence import has_died
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.batches.client import NO_ROW, PASSING, NotFound
 from judge_pipeline.judges.batches.protocol import BatchApi, Job, Sought

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-from judge_pipeline.engine.budget import Budget
-from judge_pipeline.engine.first_rows import FirstRows
+from judge_pipeline.engine.judging.budget import Budget
+from judge_pipeline.engine.judging.first_rows import FirstRows
+from judge_pipeline.engine.judging.recorder import Recorder
 from judge_pipeline.engine.pacing.pacer import Pacer, Ticket
-from judge_pipeline.engine.recorder import Recorder
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.answering import Answering
 from judge_pipeline.judges.failures import Cause, JudgeFailure, stopped

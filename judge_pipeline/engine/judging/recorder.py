@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from judge_pipeline.engine.budget import Budget
-from judge_pipeline.engine.presence import has_died
+from judge_pipeline.engine.judging.budget import Budget
+from judge_pipeline.engine.judging.presence import has_died
 from judge_pipeline.judges.questions import Judgment, Usage
 from judge_pipeline.store.ledger import Line
 from judge_pipeline.store.records import PENDING, Outcome, Run

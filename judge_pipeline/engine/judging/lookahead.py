@@ -4,8 +4,8 @@ import asyncio
 from collections.abc import Iterator
 
 from judge_pipeline.datasets.cases import Case
-from judge_pipeline.engine.recorder import Recorder
-from judge_pipeline.engine.scoring import OpenCase, Scoring
+from judge_pipeline.engine.judging.recorder import Recorder
+from judge_pipeline.engine.judging.scoring import OpenCase, Scoring
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.store.records import Run
 

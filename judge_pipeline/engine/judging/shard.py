@@ -11,18 +11,18 @@ import pandas as pd
 
 from judge_pipeline.analysis.comparison.early_stop import EarlyStop
 from judge_pipeline.datasets.source import Source
-from judge_pipeline.engine.budget import Budget
-from judge_pipeline.engine.caller import Caller
 from judge_pipeline.engine.checkpoint import Checkpoint
-from judge_pipeline.engine.first_rows import FirstRows
-from judge_pipeline.engine.lookahead import Lookahead
+from judge_pipeline.engine.judging.budget import Budget
+from judge_pipeline.engine.judging.caller import Caller
+from judge_pipeline.engine.judging.first_rows import FirstRows
+from judge_pipeline.engine.judging.lookahead import Lookahead
+from judge_pipeline.engine.judging.presence import presence
+from judge_pipeline.engine.judging.progress import Progress
+from judge_pipeline.engine.judging.recorder import Recorder
+from judge_pipeline.engine.judging.runner import Runner
+from judge_pipeline.engine.judging.scoring import Scoring
 from judge_pipeline.engine.pacing.pacer import Pacer
-from judge_pipeline.engine.presence import presence
-from judge_pipeline.engine.progress import Progress
-from judge_pipeline.engine.recorder import Recorder
 from judge_pipeline.engine.rereading import CheckedSource
-from judge_pipeline.engine.runner import Runner
-from judge_pipeline.engine.scoring import Scoring
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import UserError
 from judge_pipeline.garbage import rare_collections

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from judge_pipeline.engine.caller import Caller, Permit
 from judge_pipeline.engine.checkpoint import Checkpoint
-from judge_pipeline.engine.progress import Progress
-from judge_pipeline.engine.recorder import Recorder
+from judge_pipeline.engine.judging.caller import Caller, Permit
+from judge_pipeline.engine.judging.progress import Progress
+from judge_pipeline.engine.judging.recorder import Recorder
+from judge_pipeline.engine.judging.scoring import OpenCase, Scoring
 from judge_pipeline.engine.rereading import CheckedSource
-from judge_pipeline.engine.scoring import OpenCase, Scoring
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.failures import Cause, JudgeFailure
 from judge_pipeline.judges.questions import Usage

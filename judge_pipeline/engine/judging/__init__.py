@@ -1,0 +1,1 @@
+"""One process's work on a run: claiming questions, buying their judgments, and saving the scores."""
