@@ -102,7 +102,8 @@ class Database:
         return self.read(lambda connection: connection.execute(query).all())
 
     def execute(self, statement: sa.Executable) -> None:
-        self.write(lambda connection: connection.execute(statement).close())
+        """One statement is a transaction by itself."""
+        self.read(lambda connection: connection.execute(statement).close())
 
     def close(self) -> None:
         self._engine.dispose()

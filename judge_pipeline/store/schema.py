@@ -36,11 +36,18 @@ def migrate(connection: sa.Connection) -> None:
     if stored_version(connection):
         _upgrade(connection)
     else:
-        metadata.create_all(connection, checkfirst=False)
-        VERSIONS.create(connection)
+        _create_tables(connection)
         connection.execute(VERSIONS.insert().values(version_num=VERSION))
     if postgres:
         _keep_private(connection)
+
+
+def _create_tables(connection: sa.Connection) -> None:
+    """On Postgres in one round trip, under the search path that `migrate` has set."""
+    tables = [*metadata.sorted_tables, VERSIONS]
+    statements = [str(sa.schema.CreateTable(table).compile(dialect=connection.dialect)) for table in tables]
+    for statement in [";".join(statements)] if connection.dialect.name == "postgresql" else statements:
+        connection.exec_driver_sql(statement)
 
 
 def _upgrade(connection: sa.Connection) -> None:

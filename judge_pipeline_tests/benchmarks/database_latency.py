@@ -1,6 +1,6 @@
 """What a distant Postgres costs: the same run on SQLite, and through a proxy that delays every packet.
 
-python -m judge_pipeline_tests.benchmarks.database_latency [ROWS]
+python -m judge_pipeline_tests.benchmarks.database_latency [ROWS [WORKERS]]
 """
 
 import asyncio
@@ -46,23 +46,24 @@ def round_trip(url):
         return (time.monotonic() - began) / 10
 
 
-def seconds(rows, address):
+def seconds(rows, address, flags):
     """The whole command, on a database that has no tables yet."""
     with JudgeServer(latency=1) as judge:
         env = judge.environment | {"JUDGE_DB_PATH": address}
         began = time.monotonic()
-        run("llm-judge", "batch", "--input", "rows.jsonl", "--experiment", "latency", env=env)
+        run("llm-judge", "batch", "--input", "rows.jsonl", "--experiment", "latency", *flags, env=env)
         took = time.monotonic() - began
     (stored,) = json.loads(run("llm-judge", "experiments", "runs", "--json", env=env))
     assert stored["ok"] == judge.answered == rows
     return took
 
 
-def main(rows=10_000):
+def main(rows=10_000, workers=None):
+    flags = ["--workers", workers] if workers else []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), services.postgres() as postgres:
         write_rows("rows.jsonl", [5] * rows)
         distant = postgres.url.replace(f":{postgres.port}/", f":{delaying_proxy(postgres.port)}/")
-        near, far = seconds(rows, "runs.db"), seconds(rows, distant)
+        near, far = seconds(rows, "runs.db", flags), seconds(rows, distant, flags)
         print(f"{rows:,} rows on SQLite: {near:.1f} s")
         print(f"On Postgres, {1000 * round_trip(distant):.0f} ms away: {far:.1f} s ({far / near - 1:+.1%})")
     sys.exit(far > MOST_SLOWDOWN * near)

@@ -1,5 +1,6 @@
 """The sensors that take a run up again when a batch that it awaits has ended, so that no process has to wait."""
 
+import contextlib
 import time
 from collections.abc import Iterator
 
@@ -49,21 +50,27 @@ def ended_batches_of(group: AssetGroup, store: JudgeStore) -> dg.SensorDefinitio
         description=f"Finishes each run of {group.name} once the provider has answered its batch.",
     )
     def sensor(context: dg.SensorEvaluationContext) -> Iterator[dg.RunRequest]:
-        records = context.instance.fetch_materializations(group.key("dataset"), RECENT_LAUNCHES).records
-        made = [each.asset_materialization for each in reversed(records) if each.asset_materialization]
-        judged = [(each.partition, each.metadata["run"].value) for each in made if "run" in each.metadata]
-        partitions = {run_id: partition for partition, run_id in dict(judged).items()}
-        replaced = {run_id for _, run_id in judged} - partitions.keys()
         with store.open(context.instance) as stores:
-            for run in _unfinished(stores):
-                if run.id in replaced and run.status is Status.WAITING:
+            unfinished = _unfinished(stores)
+            judged = _runs_made(group, context.instance) if unfinished else []
+            partitions = {run_id: partition for partition, run_id in dict(judged).items()}
+            replaced = {run_id for _, run_id in judged} - partitions.keys()
+            for run in (each for each in unfinished if each.id in replaced):
+                if run.status is Status.WAITING:
                     stages.mark_overwritten(run, stores)
-            left = [run for run in _unfinished(stores) if run.id in replaced and run.status is Status.OVERWRITTEN]
-            ours = [run for run in _unfinished(stores) if run.id in partitions]
-            for run, key in _due([*left, *ours], stores, context):
+                with _errors_logged(run, context):
+                    _collect(run, stores)
+            for run, key in _due([run for run in unfinished if run.id in partitions], stores, context):
                 yield dg.RunRequest(key, partition_key=partitions[run.id])
 
     return sensor
+
+
+def _runs_made(group: AssetGroup, instance: dg.DagsterInstance) -> list[tuple[str | None, object]]:
+    """The partition and the run of each recent launch of the group's assets, oldest first."""
+    records = instance.fetch_materializations(group.key("dataset"), RECENT_LAUNCHES).records
+    made = [each.asset_materialization for each in reversed(records) if each.asset_materialization]
+    return [(each.partition, each.metadata["run"].value) for each in made if "run" in each.metadata]
 
 
 def _unfinished(stores: Stores) -> list[Run]:
@@ -79,15 +86,22 @@ def _due(runs: list[Run], stores: Stores, context: dg.SensorEvaluationContext) -
     """The runs to take up, each with a run key. An experiment's versions are taken in their order."""
     experiments: set[str] = set()
     for run in runs:
-        try:
+        with _errors_logged(run, context):
             if run.status in (Status.OVERWRITTEN, Status.INCOMPLETE):
                 _collect(run, stores)
             elif (run.awaits or run.verdict == WAITING) and run.experiment not in experiments:
                 experiments.update([run.experiment] if run.experiment else [])
                 if news := _news(run, stores):
                     yield run, f"{run.id} {news} {int(time.time() / RETRY_EVERY)}"
-        except UserError as error:
-            context.log.warning(f"{run.id}: {error}")
+
+
+@contextlib.contextmanager
+def _errors_logged(run: Run, context: dg.SensorEvaluationContext) -> Iterator[None]:
+    """One run's provider or key must not hold up the others."""
+    try:
+        yield
+    except UserError as error:
+        context.log.warning(f"{run.id}: {error}")
 
 
 def _collect(run: Run, stores: Stores) -> None:

@@ -10,6 +10,8 @@ from judge_pipeline.engine.stores import Stores
 from judge_pipeline.store.records import Run
 
 FIRST_CHUNK, LARGEST_CHUNK = 50, 2000
+GROWTH = 8
+"""As fast as the requests in flight may grow, or a distant database would hold them back."""
 CHUNK_CHARACTERS = 10_000_000
 MOST_WAITING = 4000
 POLL = 0.1
@@ -25,7 +27,7 @@ class Lookahead:
 
     def hurry(self) -> None:
         """Take larger chunks. They start small, so that a slow process claims little that a fast one could ask."""
-        self._size = min(2 * self._size, LARGEST_CHUNK)
+        self._size = min(GROWTH * self._size, LARGEST_CHUNK)
 
     async def next_chunk(self, buying: bool) -> list[OpenCase] | None:
         """Cases whose unanswered questions are all this process's to ask. None once no case is left.
