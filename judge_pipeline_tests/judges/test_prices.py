@@ -57,6 +57,12 @@ def test_a_judge_without_flex_is_never_asked_at_the_full_price(server, batch):
     assert not server.answered
 
 
+def test_a_provider_without_flex_is_refused_before_any_call(server, batch, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_BASE", server.url)
+    assert "has no flex tier" in batch("anthropic/claude-haiku-5-5", "--service-tier", "flex", code=2).err
+    assert not server.calls
+
+
 def test_a_dry_run_shows_each_price(batch):
     costs = batch(LUNA, "--dry-run", "--json", "--batch-api", rows=50).json
     direct, flex, batched = (costs["estimated_costs"][tier]["low"] for tier in ("direct", "flex", "batch"))

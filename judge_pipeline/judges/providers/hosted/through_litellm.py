@@ -113,6 +113,10 @@ class ThroughLiteLLM:
                 f"By litellm's table, {judge.label} does not take the reasoning effort '{effort}'. "
                 "Choose another, or leave --reasoning-effort out."
             )
+        if options.service_tier and not self._takes(service_tier=options.service_tier):
+            raise UserError(
+                f"{judge.label} has no flex tier. Leave --service-tier out: a dry run shows the other prices."
+            )
         self.takes_temperature = self._takes(reasoning_effort=effort, temperature=judge.temperature)
 
     @property
