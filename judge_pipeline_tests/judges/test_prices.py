@@ -63,6 +63,14 @@ def test_a_provider_without_flex_is_refused_before_any_call(server, batch, monke
     assert not server.calls
 
 
+def test_an_azure_deployment_of_any_name_is_asked_for_flex(server, batch, monkeypatch):
+    monkeypatch.setenv("AZURE_API_BASE", server.url)
+    monkeypatch.setenv("AZURE_API_KEY", "key")
+    result = batch("azure/ours", "--service-tier", "flex", "--input-price", 2, "--output-price", 2, "--json", rows=4)
+    assert [call.body["service_tier"] for call in server.calls] == ["flex"] * 4
+    assert result.json["cost"] == pytest.approx(4 * 120 / 1e6)
+
+
 def test_a_dry_run_shows_each_price(batch):
     costs = batch(LUNA, "--dry-run", "--json", "--batch-api", rows=50).json
     direct, flex, batched = (costs["estimated_costs"][tier]["low"] for tier in ("direct", "flex", "batch"))

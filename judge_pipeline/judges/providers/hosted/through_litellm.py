@@ -113,7 +113,9 @@ class ThroughLiteLLM:
                 f"By litellm's table, {judge.label} does not take the reasoning effort '{effort}'. "
                 "Choose another, or leave --reasoning-effort out."
             )
-        if options.service_tier and not self._takes(service_tier=options.service_tier):
+        if options.service_tier and provider == "azure":  # litellm cannot tell the model from a deployment's name
+            self._options["allowed_openai_params"] = ["service_tier"]
+        elif options.service_tier and not self._takes(service_tier=options.service_tier):
             raise UserError(
                 f"{judge.label} has no flex tier. Leave --service-tier out: a dry run shows the other prices."
             )
