@@ -21,7 +21,7 @@ from judge_pipeline.config_file import read_config
 from judge_pipeline.datasets.memory import MemorySource
 from judge_pipeline.engine.dry_run import DryRun, estimate
 from judge_pipeline.engine.evaluation import Evaluation
-from judge_pipeline.engine.stores import UNNAMED, Stores
+from judge_pipeline.engine.stores import Stores, is_unnamed
 from judge_pipeline.errors import UserError
 from judge_pipeline.flag_names import in_keywords
 from judge_pipeline.reports.publish import publish
@@ -121,7 +121,7 @@ def compare(baseline: str | Result, candidate: str | Result, **settings: Unpack[
     with errors_in_keywords(), contextlib.closing(Stores()) as stores:
         options = GateOptions.parse(as_settings(settings))
         run = _find(candidate, stores)
-        if isinstance(baseline, Result) or _is_unnamed(baseline):
+        if isinstance(baseline, Result) or is_unnamed(baseline):
             earlier = _find(baseline, stores)
         else:
             earlier = stores.main().runs.find_baseline(baseline, run, [run.id])
@@ -152,8 +152,3 @@ def _find(run: str | Result, stores: Stores) -> Run:
     if isinstance(run, Result):
         return stores.run(run.run_id)
     return stores.named(run)
-
-
-def _is_unnamed(run: str) -> bool:
-    """Whether this is the id of a run without an experiment, which only the cache holds."""
-    return run.startswith(f"{UNNAMED}-")

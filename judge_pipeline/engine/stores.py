@@ -18,6 +18,11 @@ UNNAMED = "unnamed"
 Found = dict[str, Judgment]
 
 
+def is_unnamed(run_id: str) -> bool:
+    """Whether this is the id of a run without an experiment, which only the cache holds."""
+    return run_id.startswith(f"{UNNAMED}-")
+
+
 def with_launch(stored: Run, settings: Settings) -> Run:
     """A stored run under one launch's settings and named baseline. The stored ones may be another launch's."""
     if settings.baseline:
@@ -49,7 +54,7 @@ class Stores:
         return self._at(self._cache if self._lasting else None, create)
 
     def run(self, run_id: str) -> Run:
-        caches = [self._other_cache, self._cache] if run_id.startswith(f"{UNNAMED}-") else []
+        caches = [self._other_cache, self._cache] if is_unnamed(run_id) else []
         for address in filter(None, [*caches, self._main]):
             if run := self._at(address).runs.get(run_id):
                 return run
@@ -60,7 +65,7 @@ class Stores:
 
     def named(self, reference: str) -> Run:
         """The run that a user means. One without an experiment goes by its whole id."""
-        return self.run(reference) if reference.startswith(f"{UNNAMED}-") else self.main().runs.find(reference)
+        return self.run(reference) if is_unnamed(reference) else self.main().runs.find(reference)
 
     def all(self) -> list[Store]:
         return [self._at(address) for address in dict.fromkeys((self._other_cache, self._cache, self._main)) if address]

@@ -5,8 +5,9 @@ import json
 from typing import Any, NamedTuple, Protocol
 
 from judge_pipeline.datasets.cases import Case
+from judge_pipeline.judges.failures import JudgeFailure
 from judge_pipeline.judges.model import JudgeModel
-from judge_pipeline.judges.providers.exchange import Request
+from judge_pipeline.judges.providers.exchange import Reply, Request
 
 Answer = dict[str, Any]
 """What a reply said, as plain JSON values. It is stored, so it holds no text but the judge's own."""
@@ -48,6 +49,10 @@ class Usage(NamedTuple):
     cost: float | None = 0
     """In US dollars. None once the cost of any reply is unknown."""
 
+    @classmethod
+    def of(cls, reply: Reply, cost: float | None) -> "Usage":
+        return cls(1, reply.input_tokens or 0, reply.output_tokens or 0, cost)
+
     def plus(self, other: "Usage") -> "Usage":
         cost = None if self.cost is None or other.cost is None else self.cost + other.cost
         return Usage(
@@ -70,6 +75,10 @@ class Judgment(NamedTuple):
     error: str = ""
     usage: Usage = Usage()
     """What it has just cost. A judgment that comes from a store costs nothing."""
+
+    @classmethod
+    def failed(cls, key: str, failure: JudgeFailure, usage: Usage) -> "Judgment":
+        return cls(key, {}, cause=failure.cause.value, error=str(failure), usage=usage)
 
     @property
     def content_hash(self) -> str:

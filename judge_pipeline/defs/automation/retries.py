@@ -66,10 +66,8 @@ def _is_alive(run: dg.DagsterRun, stores: Stores) -> bool:
 def retry_failed_rows(context: dg.ScheduleEvaluationContext, judge_store: JudgeStore) -> Iterator[dg.RunRequest]:
     """Every hour, resumes the incomplete runs that were launched here, each up to three times."""
     with judge_store.open(context.instance) as stores:
-        incomplete = [run for run in stores.main().runs.all(status=Status.INCOMPLETE) if run.settings.input]
-        incomplete = [
-            run for run in incomplete if not any(each.cancelled for each in stores.main().batches.all(run.id)[-1:])
-        ]
+        runs = stores.main().runs.all(status=Status.INCOMPLETE)
+        incomplete = [run for run in runs if run.settings.input and not _was_cancelled(run, stores)]
     known = set(context.instance.get_dynamic_partitions(RUNS.name or ""))
     for run in (run for run in incomplete if run.id in known):
         launches = launches_of(run, context.instance)
@@ -77,6 +75,11 @@ def retry_failed_rows(context: dg.ScheduleEvaluationContext, judge_store: JudgeS
         if launches and tries < MOST_TRIES and all(each.is_finished for each in launches):
             own = {tags.EXPERIMENT: run.experiment or "", RETRY: str(tries + 1)}
             yield dg.RunRequest(f"{run.id} {tries}", tags=own, partition_key=run.id)
+
+
+def _was_cancelled(run: Run, stores: Stores) -> bool:
+    batches = stores.main().batches.all(run.id)
+    return bool(batches) and batches[-1].cancelled
 
 
 def launches_of(run: Run, instance: dg.DagsterInstance) -> list[dg.DagsterRun]:

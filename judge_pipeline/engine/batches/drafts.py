@@ -11,6 +11,7 @@ import orjson
 from judge_pipeline.engine.batches.history import History
 from judge_pipeline.engine.batches.tracker import NoContact, Tracker
 from judge_pipeline.engine.judging.budget import Budget
+from judge_pipeline.engine.judging.caller import NO_REPLY_LIMIT
 from judge_pipeline.engine.judging.runner import Runner
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.garbage import no_collections
@@ -122,7 +123,7 @@ class Drafts:
         parameters = self._parameters
         while True:
             if self._budget.cap and not parameters.forms["max_tokens"]:
-                raise UserError("The provider takes no limit on a reply's length, so --max-cost cannot hold.")
+                raise UserError(NO_REPLY_LIMIT)
             shaped = parameters.shape(request, in_a_batch=True)
             try:
                 return bodies.write(shaped, parameters.build(shaped))

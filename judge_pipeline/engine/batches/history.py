@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import orjson
 
-from judge_pipeline.engine.judging.caller import TRANSIENT, TRIES_PER_TIMEOUT
+from judge_pipeline.engine.judging.caller import TRANSIENT, tries_used_by
 from judge_pipeline.judges.answering import Attempt, read_reply
 from judge_pipeline.judges.batches.results import Fault, Result
 from judge_pipeline.judges.failures import Cause, JudgeFailure
@@ -40,11 +40,11 @@ def read_result(
             failure = result.failure(request)
             if failure.parameter and parameters.step_down(failure, history.forms or parameters.forms):
                 return history
-            errors = history.errors + (TRIES_PER_TIMEOUT if failure.cause is Cause.TIMEOUT else 1)
+            errors = history.errors + tries_used_by(failure)
             if failure.cause in (*TRANSIENT, Cause.RATE_LIMITED) and errors < most_errors:
                 return history._replace(errors=errors)
             raise failure
         found = read_reply(question, request, history.attempt, result)
     except JudgeFailure as failure:
-        return Judgment(question.key, {}, cause=failure.cause.value, error=str(failure), usage=history.usage)
+        return Judgment.failed(question.key, failure, history.usage)
     return found._replace(usage=history.usage) if isinstance(found, Judgment) else history._replace(attempt=found)

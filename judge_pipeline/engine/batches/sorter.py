@@ -92,7 +92,7 @@ class Sorter:
             try:
                 name = await self.drafts.add(question, outcome) if self.drafts else None
             except JudgeFailure as failure:
-                return Judgment(question.key, {}, cause=failure.cause.value, error=str(failure), usage=outcome.usage)
+                return Judgment.failed(question.key, failure, outcome.usage)
             put_off = self._put_off(question, name or LATER, still_claimed=bool(name))
             if self.drafts:
                 await self.drafts.send_if_full()

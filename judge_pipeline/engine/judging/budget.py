@@ -94,7 +94,7 @@ class Budget:
     def charge(self, request: Request, result: Reply | JudgeFailure | None) -> Usage:
         """Count one request. None stands for one that was abandoned. Without a bill, it counts at its worst."""
         if isinstance(result, Reply):
-            usage = Usage(1, result.input_tokens or 0, result.output_tokens or 0, self._cost(result))
+            usage = Usage.of(result, self._cost(result))
             unbilled = usage.cost is None
         else:
             usage, unbilled = Usage(calls=int(result is None or result.sent)), result is None or result.maybe_billed

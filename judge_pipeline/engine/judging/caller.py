@@ -35,6 +35,7 @@ DOWN_AFTER_ROWS = 64
 FEW_ROWS = 8
 """The same for timeouts, which are slow to come, and for 403s."""
 TRANSIENT = (Cause.PROVIDER_ERROR, Cause.TIMEOUT, Cause.UNREACHABLE)
+NO_REPLY_LIMIT = "The provider takes no limit on a reply's length, so --max-cost cannot hold."
 FIXES = {
     Cause.KEY: "Check {key}.",
     Cause.FORBIDDEN: "Check {key}, and that it may use this model.",
@@ -43,6 +44,10 @@ FIXES = {
     Cause.IMAGE_URLS: "Embed each image in the dataset as a data: URL, or choose another provider.",
     Cause.UNREACHABLE: "Check the server's address, and that it is running.",
 }
+
+
+def tries_used_by(failure: JudgeFailure) -> int:
+    return TRIES_PER_TIMEOUT if failure.cause is Cause.TIMEOUT else 1
 
 
 class Permit(NamedTuple):
@@ -113,7 +118,7 @@ class Caller:
             if among_first and (why := self._first_rows.failed(failure)):
                 ending = RunStopped if failure.cause is Cause.REJECTED else UserError
                 self.stop(ending(f"The judge {self._where}: {why}"))
-            judgment = Judgment(question.key, {}, cause=failure.cause.value, error=str(failure))
+            judgment = Judgment.failed(question.key, failure, account.usage)
         return judgment._replace(usage=account.usage)
 
     async def _reply(self, account: Account, request: Request) -> Reply:
@@ -134,7 +139,7 @@ class Caller:
                 self._check_refusals(result)
             elif result.cause in TRANSIENT and (self._reached or result.cause is not Cause.UNREACHABLE):
                 self.errors_in_a_row += 1
-                tries += TRIES_PER_TIMEOUT if result.cause is Cause.TIMEOUT else 1
+                tries += tries_used_by(result)
                 if tries >= self._run.settings.max_attempts:
                     raise self._give_up(result)
             else:
@@ -156,7 +161,7 @@ class Caller:
         async with self._budget_turn:
             while not self.reason:
                 if not self.parameters.forms["max_tokens"]:
-                    self.stop(UserError("The provider takes no limit on a reply's length, so --max-cost cannot hold."))
+                    self.stop(UserError(NO_REPLY_LIMIT))
                 elif not self._budget.awaits_first_bill:
                     try:
                         if await self._recorder.set_aside(worst := self._budget.worst(request)):

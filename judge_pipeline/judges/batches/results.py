@@ -73,9 +73,7 @@ def without_echoes(message: str, lines: Sequence[bytes] = ()) -> str:
 
 
 def usage_of(result: Result) -> Usage:
-    if isinstance(result, Fault):
-        return Usage()
-    return Usage(1, result.input_tokens or 0, result.output_tokens or 0, result.cost)
+    return Usage.of(result, result.cost) if isinstance(result, Reply) else Usage()
 
 
 def dump_result(result: Result) -> list[Any]:
