@@ -21,6 +21,7 @@ BUSY = re.compile(
     r"the database system is|too many clients|max.client.conn|connection slots|emaxconn|max clients reached",
     re.IGNORECASE,
 )
+DEADLOCK = "40P01"
 SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA cache_size=-65536"
 
 
@@ -114,7 +115,8 @@ class Database:
         if self._sqlite:
             return reason, "locked" in reason
         lost = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
-        passing = error.connection_invalidated or (lost and (self._reached or bool(BUSY.search(reason))))
+        contended = getattr(error.orig, "pgcode", None) == DEADLOCK or bool(BUSY.search(reason))
+        passing = error.connection_invalidated or (lost and (self._reached or contended))
         return reason.replace(self._password, "***") if self._password else reason, passing
 
     def _sqlite_engine(self, url: sa.URL) -> sa.Engine:

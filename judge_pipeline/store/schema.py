@@ -33,7 +33,10 @@ def migrate(connection: sa.Connection) -> None:
         if not sa.inspect(connection).has_schema(SCHEMA):
             connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
         connection.exec_driver_sql(f"SET LOCAL search_path TO {SCHEMA}")
-    if stored_version(connection):
+    version = stored_version(connection)
+    if version == VERSION:  # another process came first, and may be at work in the tables by now
+        return
+    if version:
         _upgrade(connection)
     else:
         _create_tables(connection)

@@ -10,6 +10,7 @@ from judge_pipeline.store import schema
 from judge_pipeline.store.store import Store
 from judge_pipeline_tests.support.commands import llm_judge, run
 from judge_pipeline_tests.support.factories import make_run
+from judge_pipeline_tests.support.services import sql
 
 STARTERS = """
 import multiprocessing
@@ -30,6 +31,13 @@ for process in processes:
     process.join()
 print([process.exitcode for process in processes])
 """
+HELD_LOCKS = "SELECT mode FROM pg_locks WHERE locktype = 'relation' AND pid = pg_backend_pid()"
+ONE_DEADLOCK = """
+CREATE SEQUENCE tries;
+CREATE FUNCTION once() RETURNS event_trigger LANGUAGE plpgsql AS $$
+BEGIN IF nextval('public.tries') = 1 THEN RAISE deadlock_detected; END IF; END $$;
+CREATE EVENT TRIGGER once ON ddl_command_start WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION once()
+"""
 
 
 def test_the_known_version_is_the_newest_migration():
@@ -43,6 +51,22 @@ def test_eight_processes_may_start_at_once(address):
 def test_eight_processes_may_start_at_once_behind_a_pooler(postgres, bouncer):
     env = {"JUDGE_DB_PATH": bouncer.pooled(postgres.new_database())}
     assert run("python", "-c", STARTERS, env=env) == f"{[0] * 8}\n"
+
+
+def test_a_process_that_waited_while_another_made_the_tables_does_not_lock_them(postgres):
+    def migrate(connection):
+        schema.migrate(connection)
+        return connection.exec_driver_sql(HELD_LOCKS).scalars().all()
+
+    with Store(postgres.new_database()) as store:
+        assert set(store.database.write(migrate)) == {"AccessShareLock"}
+
+
+def test_a_migration_that_postgres_picks_to_end_a_deadlock_is_tried_again(postgres):
+    sql(url := postgres.new_database(), ONE_DEADLOCK)
+    with Store(url) as store:
+        assert store.runs.all() == []
+    assert sql(url, "SELECT last_value > 1 FROM tries") == [(True,)]
 
 
 def test_a_database_from_a_newer_version_is_refused_and_left_alone(store):
