@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from judge_pipeline.store.database import Database, insert_many, or_replace, select_among
+from judge_pipeline.store.database import Database
 from judge_pipeline.store.ledger import LEASE, Line, now, write_line
 from judge_pipeline.store.records import Spending
+from judge_pipeline.store.statements import insert_many, or_replace, select_among
 from judge_pipeline.store.tables import batch_lines, batches, judgments, ledger
 
 CHUNK = 5000

@@ -3,8 +3,7 @@
 import re
 import sqlite3
 import time
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -12,11 +11,10 @@ import sqlalchemy as sa
 
 from judge_pipeline.environment import environment
 from judge_pipeline.errors import RunStopped, UserError
-from judge_pipeline.store import schema
+from judge_pipeline.store import bundling, schema
 from judge_pipeline.store.address import describe
 
 T = TypeVar("T")
-MOST_PARAMETERS = 32_000
 BUSY = re.compile(
     r"the database system is|too many clients|max.client.conn|connection slots|emaxconn|max clients reached",
     re.IGNORECASE,
@@ -88,7 +86,7 @@ class Database:
 
         def transaction(connection: sa.Connection) -> T:
             # On SQLite, a read cannot wait its turn to become a write.
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else "BEGIN")
+            bundling.begin(connection, "BEGIN IMMEDIATE" if self._sqlite else "BEGIN")
             try:
                 result = work(connection)
                 connection.exec_driver_sql("COMMIT")
@@ -136,57 +134,12 @@ class Database:
         )
 
     def _postgres_engine(self, url: sa.URL) -> sa.Engine:
-        return sa.create_engine(
+        engine = sa.create_engine(
             url,
             isolation_level="AUTOCOMMIT",
             execution_options={"schema_translate_map": {None: schema.SCHEMA}},
             hide_parameters=True,
             use_native_hstore=False,
         )
-
-
-def lock(connection: sa.Connection) -> None:
-    """Keep out other transactions that take the lock, until this one ends. On SQLite, each write does so."""
-    if connection.dialect.name == "postgresql":
-        # A session's lock or setting would leak to other clients of a pooler. The timeout frees a lost machine's.
-        timeout = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
-        connection.exec_driver_sql(f"{timeout}; SELECT pg_advisory_xact_lock({schema.LOCK + 1})")
-
-
-def insert_many(
-    connection: sa.Connection,
-    table: sa.TableClause,
-    names: Sequence[str],
-    rows: Iterable[Sequence[Any]],
-    conflict: str = "",
-) -> None:
-    """Many rows a statement, in SQL that both databases share.
-
-    `executemany` would take a round trip a row on Postgres. On SQLite it gives up the interpreter lock for each row,
-    and then waits milliseconds to get it back from the thread that is judging.
-    """
-    target, marks = _spelled(connection, table, len(names))
-    columns = ",".join(f'"{name}"' for name in names)
-    remaining = iter(rows)
-    while chunk := list(islice(remaining, MOST_PARAMETERS // len(names))):
-        statement = f"INSERT INTO {target} ({columns}) VALUES {','.join([marks] * len(chunk))} {conflict}"
-        connection.exec_driver_sql(statement, tuple(chain.from_iterable(chunk)))
-
-
-def or_replace(key: str, names: Sequence[str]) -> str:
-    """The `conflict` clause that overwrites these columns of the row with the same key."""
-    return f"ON CONFLICT ({key}) DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in names)
-
-
-def select_among(connection: sa.Connection, table: sa.Table, name: str, values: Collection[Any]) -> Sequence[Any]:
-    """The rows that have one of these values in a column. SQLAlchemy would take longer to bind them than to ask."""
-    target, marks = _spelled(connection, table, len(values))
-    statement = f'SELECT {", ".join(table.c.keys())} FROM {target} WHERE "{name}" IN {marks}'
-    return connection.exec_driver_sql(statement, tuple(values)).all() if values else []
-
-
-def _spelled(connection: sa.Connection, table: sa.TableClause, count: int) -> tuple[str, str]:
-    """The table's name, and a bracketed list of so many parameters, as this driver wants them."""
-    if connection.dialect.name == "postgresql":
-        return f"{schema.SCHEMA}.{table.name}", f"({','.join(['%s'] * count)})"
-    return table.name, f"({','.join('?' * count)})"
+        bundling.allow(engine)
+        return engine

@@ -11,8 +11,10 @@ import sqlalchemy as sa
 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.judges.questions import Usage
-from judge_pipeline.store.database import Database, insert_many
+from judge_pipeline.store.bundling import later
+from judge_pipeline.store.database import Database
 from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun, Run
+from judge_pipeline.store.statements import insert_many
 from judge_pipeline.store.tables import cases, outcomes, scores
 
 Detail = Literal["scores", "facts", "explanations"]
@@ -34,7 +36,7 @@ class Frames:
         numbered = frame if "position" in frame else frame.assign(position=range(len(frame)))
 
         def replace(connection: sa.Connection) -> None:
-            connection.execute(table.delete().where(table.c.run_id == run_id))
+            later(connection, table.delete().where(table.c.run_id == run_id))
             insert_many(
                 connection, table, ["run_id", *numbered.columns], _tuples(run_id, numbered), "ON CONFLICT DO NOTHING"
             )

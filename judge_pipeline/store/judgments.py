@@ -6,7 +6,8 @@ import orjson
 import sqlalchemy as sa
 
 from judge_pipeline.judges.questions import Judgment
-from judge_pipeline.store.database import Database, insert_many, or_replace, select_among
+from judge_pipeline.store.database import Database
+from judge_pipeline.store.statements import insert_many, or_replace, select_among
 from judge_pipeline.store.tables import judgments
 
 COLUMNS = judgments.c.keys()

@@ -14,10 +14,12 @@ import sqlalchemy as sa
 
 from judge_pipeline.judges.providers.prices import Price
 from judge_pipeline.judges.questions import Judgment, Usage
-from judge_pipeline.store.database import Database, lock
+from judge_pipeline.store.bundling import later
+from judge_pipeline.store.database import Database
 from judge_pipeline.store.judgments import find_judgments, save_judgments
 from judge_pipeline.store.outcomes import save_outcomes
 from judge_pipeline.store.records import Outcome, Spending
+from judge_pipeline.store.statements import lock, upsert
 from judge_pipeline.store.tables import ledger
 
 LEASE = 10
@@ -138,5 +140,4 @@ def write_line(connection: sa.Connection, line: Line) -> None:
         "longest_reply": line.spent.longest_reply,
         "alive_until": now(connection) + (LEASE if line.alive else 0),
     }
-    if not connection.execute(ledger.update().where(ledger.c.id == line.id).values(values)).rowcount:
-        connection.execute(ledger.insert().values(id=line.id, run_id=line.run_id, **values))
+    later(connection, upsert(connection, ledger, values | {"id": line.id, "run_id": line.run_id}, changing=values))

@@ -8,8 +8,9 @@ import sqlalchemy as sa
 
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.scorers.overall import POINTS
-from judge_pipeline.store.database import Database, insert_many, or_replace
+from judge_pipeline.store.database import Database
 from judge_pipeline.store.records import PENDING, Outcome
+from judge_pipeline.store.statements import insert_many, or_replace
 from judge_pipeline.store.tables import cases, outcomes, scores
 
 COLUMNS = ["run_id", *Outcome._fields[:-2], *Usage._fields]

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import fields
 from datetime import UTC
-from importlib import import_module
 from typing import Any
 
 import sqlalchemy as sa
@@ -14,8 +13,10 @@ from judge_pipeline.errors import UserError
 from judge_pipeline.files import without_credentials
 from judge_pipeline.scorers.spec import JudgeSpec
 from judge_pipeline.settings import Settings
-from judge_pipeline.store.database import Database, insert_many, or_replace
+from judge_pipeline.store.bundling import later
+from judge_pipeline.store.database import Database
 from judge_pipeline.store.records import WAITING, Run, Status
+from judge_pipeline.store.statements import insert_many, or_replace, upsert
 from judge_pipeline.store.tables import cases, judgments, outcomes, pins, runs, scores, texts, verdicts
 
 PINNED = "pinned"
@@ -35,14 +36,10 @@ class Runs:
         values |= {"judge": run.judge.model_dump(mode="json"), "judge_digest": run.judge.digest}
         values |= {name: getattr(run, name).replace(tzinfo=None) for name in ("created_at", "launched_at")}
 
-        def upsert(connection: sa.Connection) -> sa.Row[Any]:
-            insert = import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(runs).values(_clean(values))
-            row: sa.Row[Any] = connection.execute(
-                insert.on_conflict_do_update(index_elements=["id"], set_=latest).returning(runs)
-            ).one()
-            return row
+        def save(connection: sa.Connection) -> sa.Row[Any]:
+            return connection.execute(upsert(connection, runs, _clean(values), changing=latest).returning(runs)).one()
 
-        return _run(self._database.write(upsert))
+        return _run(self._database.read(save))  # one statement is a transaction by itself
 
     def update(self, run_id: str, **values: Any) -> None:
         self._database.execute(runs.update().where(runs.c.id == run_id).values(_clean(values)))
@@ -80,10 +77,10 @@ class Runs:
         def delete(connection: sa.Connection) -> None:
             if connection.dialect.name == "sqlite":  # or kept text would linger in the file's free pages
                 connection.exec_driver_sql("PRAGMA secure_delete = ON")
-            connection.execute(runs.delete().where(runs.c.id == run_id))
+            later(connection, runs.delete().where(runs.c.id == run_id))
             for table in (cases, outcomes, scores, texts):
-                connection.execute(table.delete().where(table.c.run_id == run_id))
-            connection.execute(judgments.delete().where(unowned, text.in_(unheld)))
+                later(connection, table.delete().where(table.c.run_id == run_id))
+            later(connection, judgments.delete().where(unowned, text.in_(unheld)))
 
         self._database.write(delete)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from judge_pipeline.errors import UserError
+from judge_pipeline.store.bundling import later
 from judge_pipeline.store.tables import metadata
 
 VERSION = "0002"
@@ -29,28 +30,21 @@ def migrate(connection: sa.Connection) -> None:
     postgres = connection.dialect.name == "postgresql"
     if postgres:
         # Transaction-scoped on purpose: a session's lock or setting would leak to other clients of a pooler.
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({LOCK})")
+        later(connection, f"SELECT pg_advisory_xact_lock({LOCK})")
         if not sa.inspect(connection).has_schema(SCHEMA):
-            connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
-        connection.exec_driver_sql(f"SET LOCAL search_path TO {SCHEMA}")
+            later(connection, f"CREATE SCHEMA {SCHEMA}")
+        later(connection, f"SET LOCAL search_path TO {SCHEMA}")
     version = stored_version(connection)
     if version == VERSION:  # another process came first, and may be at work in the tables by now
         return
     if version:
         _upgrade(connection)
     else:
-        _create_tables(connection)
-        connection.execute(VERSIONS.insert().values(version_num=VERSION))
+        for table in (*metadata.sorted_tables, VERSIONS):
+            later(connection, sa.schema.CreateTable(table))
+        later(connection, VERSIONS.insert().values(version_num=VERSION))
     if postgres:
         _keep_private(connection)
-
-
-def _create_tables(connection: sa.Connection) -> None:
-    """On Postgres in one round trip, under the search path that `migrate` has set."""
-    tables = [*metadata.sorted_tables, VERSIONS]
-    statements = [str(sa.schema.CreateTable(table).compile(dialect=connection.dialect)) for table in tables]
-    for statement in [";".join(statements)] if connection.dialect.name == "postgresql" else statements:
-        connection.exec_driver_sql(statement)
 
 
 def _upgrade(connection: sa.Connection) -> None:
@@ -71,9 +65,7 @@ def _upgrade(connection: sa.Connection) -> None:
 
 def _keep_private(connection: sa.Connection) -> None:
     roles = ", ".join(["PUBLIC", *connection.exec_driver_sql(API_ROLES).scalars()])
-    statements = [
-        f"REVOKE ALL ON SCHEMA {SCHEMA} FROM {roles}",
-        f"REVOKE ALL ON ALL TABLES IN SCHEMA {SCHEMA} FROM {roles}",
-        *(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY" for name in [*metadata.tables, VERSIONS.name]),
-    ]
-    connection.exec_driver_sql("; ".join(statements))
+    later(connection, f"REVOKE ALL ON SCHEMA {SCHEMA} FROM {roles}")
+    later(connection, f"REVOKE ALL ON ALL TABLES IN SCHEMA {SCHEMA} FROM {roles}")
+    for name in (*metadata.tables, VERSIONS.name):
+        later(connection, f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY")

@@ -6,7 +6,8 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from judge_pipeline.store.database import Database, insert_many
+from judge_pipeline.store.database import Database
+from judge_pipeline.store.statements import insert_many
 from judge_pipeline.store.tables import texts
 
 CHUNK = 500

@@ -54,7 +54,7 @@ def test_through_a_pooler_all_is_as_on_sqlite_and_nothing_outlives_a_transaction
     assert two_versions() == on_sqlite
     statements = postgres.log[before:]
     assert "INSERT INTO llm_judge.outcomes" in statements
-    assert not re.findall(r"statement: (?:SET (?!LOCAL)|PREPARE|LISTEN).*|pg_advisory_lock", statements)
+    assert not re.findall(r"(?:statement: |;\s*)(?:SET (?!LOCAL)|PREPARE|LISTEN).*|pg_advisory_lock", statements)
     assert "(worth" not in dump(url)
 
 

@@ -13,8 +13,8 @@ import sqlalchemy as sa
 from alembic import op
 
 from judge_pipeline.files import without_credentials
-from judge_pipeline.store.database import insert_many
 from judge_pipeline.store.migrations.first_format import digests, judgments_in
+from judge_pipeline.store.statements import insert_many
 
 revision = "0002"
 down_revision = "0001"
