@@ -45,5 +45,12 @@ class ModelFacts(NamedTuple):
     """Whether it takes no temperature, as it is set."""
 
 
+class Capacity(NamedTuple):
+    """What a model's endpoint has borne with no long queue. All zero where that is not known."""
+
+    in_flight: int = 0
+    latency: float = 0
+
+
 def asks_for_reasoning(effort: str | None) -> bool:
     return effort not in (None, "none")

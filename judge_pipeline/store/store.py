@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from judge_pipeline.store.address import describe, parse_address
 from judge_pipeline.store.batches import Batches
+from judge_pipeline.store.capacities import Capacities
 from judge_pipeline.store.database import Database
 from judge_pipeline.store.judgments import Judgments
 from judge_pipeline.store.ledger import Ledger
@@ -28,6 +29,7 @@ class Store:
         self.outcomes = Outcomes(self.database)
         self.ledger = Ledger(self.database)
         self.batches = Batches(self.database)
+        self.capacities = Capacities(self.database)
         self.texts = Texts(self.database)
 
     @classmethod

@@ -90,6 +90,10 @@ ledger = sa.Table(
     *_columns(sa.BigInteger, "calls input_tokens output_tokens longest_reply"),
 )
 
+capacities = sa.Table(
+    "capacities", metadata, _key("judge"), *_columns(sa.Integer, "in_flight"), *_columns(sa.Double, "latency")
+)
+
 batches = sa.Table(
     "batches",
     metadata,

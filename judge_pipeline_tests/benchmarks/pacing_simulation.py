@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from dataclasses import replace
 from statistics import fmean
 
 from judge_pipeline_tests.benchmarks.measuring import print_row
@@ -29,6 +30,7 @@ CASES = {  # rows, and the provider
     "slots: 64": (3000, {"latency": 1, "slots": 64}),
     "slots: 256": (3000, {"latency": 1, "slots": 256}),
     "slots: 1,024": (10_000, {"latency": 1, "slots": 1024}),
+    "short run: 200 rows, 5 s replies": (200, {"latency": 5}),
     "queue: one at a time": (300, {"latency": 5, "parallel": 1}),
     "queue: one at a time, uneven replies": (300, {"latency": 5, "parallel": 1, "jitter": 0.8}),
     "queue: 8 at a time": (1000, {"latency": 3, "parallel": 8}),
@@ -39,9 +41,13 @@ CASES = {  # rows, and the provider
 }
 
 
-def simulate(rows, provider):
+def simulate(rows, provider, earlier_runs):
     """Seconds, the share of the capacity used, the share of requests refused, and the longest wait for a reply."""
-    seconds = seconds_to_judge(rows, provider)
+    before = None
+    for number in range(earlier_runs):
+        seconds_to_judge(rows, earlier := replace(provider, seed=-1 - number - 10 * provider.seed), after=before)
+        before = earlier
+    seconds = seconds_to_judge(rows, provider, after=before)
     at_once = min(provider.slots, provider.parallel) / (provider.latency * math.exp(provider.jitter**2 / 2))
     used = rows / seconds / (provider.per_second or at_once)
     return seconds, used, provider.refused / (rows + provider.refused), provider.slowest
@@ -52,6 +58,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--round-trips", nargs="+", type=float, default=[0.002, 0.05], help="Of the network.")
     parser.add_argument("--only", nargs="+", default=[""], help="The start of a case's name.")
+    parser.add_argument("--earlier-runs", type=int, default=0, help="Against the same provider.")
     options = parser.parse_args()
     print_row("", *(f"{1000 * each:g} ms away: seconds, used, refused, longest wait" for each in options.round_trips))
     for name, (rows, settings) in CASES.items():
@@ -59,7 +66,8 @@ def main():
             cells = []
             for round_trip in options.round_trips:
                 providers = (Provider(**settings, distance=round_trip / 2, seed=seed) for seed in range(options.seeds))
-                seconds, used, refused, waits = zip(*(simulate(rows, each) for each in providers), strict=True)
+                results = (simulate(rows, each, options.earlier_runs) for each in providers)
+                seconds, used, refused, waits = zip(*results, strict=True)
                 cells.append(f"{fmean(seconds):.1f}, {fmean(used):.0%}, {fmean(refused):.1%}, {max(waits):.0f}")
             print_row(name, *cells)
 

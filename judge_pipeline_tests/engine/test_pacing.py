@@ -1,5 +1,6 @@
 """The pacer against simulated providers."""
 
+import asyncio
 import math
 import subprocess
 import sys
@@ -7,6 +8,8 @@ import sys
 import pytest
 
 from judge_pipeline.engine.pacing import in_flight_limit
+from judge_pipeline.engine.pacing.in_flight_limit import FIRST_WAVE
+from judge_pipeline_tests.support.commands import llm_judge, write_rows
 from judge_pipeline_tests.support.simulated import TIMEOUT, Provider, seconds_to_judge
 
 
@@ -97,6 +100,36 @@ def test_a_limiter_that_allows_no_burst(per_second, latency, rows):
     assert provider.refused <= 0.05 * rows
 
 
+@pytest.mark.parametrize(("rows", "slots"), [(200, 10_000), (3000, 256)])
+def test_a_later_run_starts_at_what_the_endpoint_bore(rows, slots):
+    first, later = Provider(5, slots=slots), Provider(5, slots=slots)
+    assert seconds_to_judge(rows, first) - seconds_to_judge(rows, later, after=first) > 5
+    assert later.refused <= 0.02 * rows
+
+
+def test_a_few_rows_leave_what_is_known_as_it_is():
+    seconds_to_judge(3000, first := Provider(1, slots=256))
+    seconds_to_judge(20, few := Provider(1, slots=256), after=first)
+    seconds_to_judge(3000, fixed := Provider(1, slots=256), workers=3, after=few)
+    assert (fixed.borne, first.borne.in_flight) == (first.borne, pytest.approx(256, abs=5))
+
+
+@pytest.mark.parametrize("limit", [{"parallel": 1}, {"per_second": 20}, {"slots": 2}])
+@pytest.mark.parametrize("rows", [60, 400])
+def test_an_endpoint_that_has_shrunk_is_started_on_gently_again(limit, rows):
+    seconds_to_judge(3000, wide := Provider(1, slots=256))
+    seconds_to_judge(rows, shrunk := Provider(1, **limit), after=wide)
+    assert shrunk.borne.in_flight <= (50 if "per_second" in limit else 0)
+
+
+def test_a_queue_does_not_grow_from_run_to_run():
+    before = None
+    for seed in range(10):
+        seconds_to_judge(100, provider := Provider(3, parallel=8, seed=seed), after=before)
+        before = provider
+        assert provider.borne.in_flight <= 24
+
+
 @pytest.mark.parametrize(("hard", "most"), [(400, 272), (3000, 2048)])
 def test_the_limit_on_open_files_is_raised_and_never_passed(hard, most):
     script = f"""
@@ -112,3 +145,26 @@ def test_workers_fixes_the_requests_in_flight():
     provider = Provider(1)
     seconds_to_judge(100, provider, workers=7)
     assert provider.peak == 7
+
+
+def test_the_store_remembers_for_the_same_judge_alone(server):
+    def sent_before_any_reply(worth, *flags):
+        """The first replies wait for a fifth request, or until it is plain that none comes."""
+        server.calls.clear()
+        held = []
+
+        async def hold(call):
+            for _ in range(100 if not held else 0):
+                if len(server.calls) > FIRST_WAVE:
+                    break
+                await asyncio.sleep(0.02)
+            held.append(len(server.calls))
+
+        server.script = hold
+        llm_judge("batch", "--input", write_rows("a.jsonl", [worth] * 300), "--experiment", "qa", *flags)
+        return held[0]
+
+    server.latency = 0.3
+    assert sent_before_any_reply(1) == FIRST_WAVE
+    assert sent_before_any_reply(2) > FIRST_WAVE
+    assert sent_before_any_reply(3, "--max-tokens", 50) == FIRST_WAVE

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from judge_pipeline.engine.pacing.pacer import Pacer
 from judge_pipeline.judges.failures import Cause, JudgeFailure
+from judge_pipeline.judges.model import Capacity
 from judge_pipeline.judges.providers.exchange import Reply
 
 TIMEOUT = 120
@@ -100,7 +101,9 @@ class Provider:
         return self.filled + self.burst - now if self.fixed_window else max(1, (1 - self.tokens) / self.per_second)
 
 
-def seconds_to_judge(rows, provider, workers=None):
+def seconds_to_judge(rows, provider, workers=None, after=None):
+    """`after` is the provider of an earlier run, which this one remembers."""
+
     async def row(pacer, ticket):
         while True:
             result = await provider.send()
@@ -112,10 +115,11 @@ def seconds_to_judge(rows, provider, workers=None):
 
     async def judge():
         provider.start()
-        pacer, began = Pacer(workers, TIMEOUT), provider.loop.time()
+        pacer, began = Pacer(workers, TIMEOUT, 1, after.borne if after else Capacity()), provider.loop.time()
         async with asyncio.TaskGroup() as group:
             for _ in range(rows):
                 group.create_task(row(pacer, await pacer.acquire()))
+        provider.borne = pacer.capacity
         return provider.loop.time() - began
 
     with asyncio.Runner(loop_factory=SimulatedLoop) as runner:

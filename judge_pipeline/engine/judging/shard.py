@@ -85,7 +85,8 @@ class Shard:
         provider = open_provider(run.judge, run.settings)
         budget = Budget(provider, run, store.ledger.spending(run.id))
         recorder = Recorder(run, store, budget, line_id)
-        pacer = Pacer(run.settings.workers, run.settings.reply_timeout, self._count)
+        known = store.capacities.of(run.judge)
+        pacer = Pacer(run.settings.workers, run.settings.reply_timeout, self._count, known)
         source, spent_before = CheckedSource(run, self._source), store.outcomes.unfinished(run.id)
         first_rows = FirstRows(has_worked=self._progress.earlier > 0, has_failed=bool(spent_before))
         caller = Caller(run, provider, pacer, budget, recorder, first_rows)
@@ -107,6 +108,8 @@ class Shard:
                 await saving
                 if sent := caller.parameters.record():
                     store.runs.update(run.id, sent=sent)
+                if pacer.capacity != known:
+                    store.capacities.remember(run.judge, pacer.capacity)
             finally:
                 await provider.close()
         in_batches = self._rounds.inbox.usage if self._rounds else Usage()

@@ -47,8 +47,8 @@ class Timing(NamedTuple):
 class Window:
     """Grows up to tenfold a round trip, like TCP's slow start, until latency shows that requests only wait longer."""
 
-    def __init__(self, ceiling: int, timeout: float, now: float) -> None:
-        self.size = float(min(FIRST_WAVE, ceiling))
+    def __init__(self, ceiling: int, timeout: float, now: float, borne: int) -> None:
+        self.size = float(min(max(FIRST_WAVE, borne), ceiling))
         self.latency = 0.0
         """A moving average, in seconds."""
         self._ceiling = ceiling

@@ -4,11 +4,13 @@ import asyncio
 import math
 from typing import NamedTuple
 
-from judge_pipeline.engine.pacing.in_flight_limit import Window, most_in_flight
+from judge_pipeline.engine.pacing.capacity import Gauge
+from judge_pipeline.engine.pacing.in_flight_limit import FIRST_WAVE, Window, most_in_flight
 from judge_pipeline.engine.pacing.per_second_limit import HeaderRate, Refusal, RefusalRate
 from judge_pipeline.engine.pacing.slots import Slots
 from judge_pipeline.engine.pacing.spacing import Spacing
 from judge_pipeline.judges.failures import Cause, JudgeFailure, stopped
+from judge_pipeline.judges.model import Capacity
 from judge_pipeline.judges.providers.exchange import Reply
 
 CATCH_UP = 0.005
@@ -22,10 +24,14 @@ class Ticket(NamedTuple):
 
 
 class Pacer:
-    def __init__(self, workers: int | None, timeout: float, shards: int = 1) -> None:
+    def __init__(self, workers: int | None, timeout: float, shards: int, known: Capacity) -> None:
+        """`known` is what the endpoint bore from all the shards of an earlier run."""
         self._loop = asyncio.get_running_loop()
         self._most = most_in_flight(workers, shards)
-        self._window = None if workers else Window(self._most, timeout, self._loop.time())
+        self._shards, self._known = shards, known
+        share = known._replace(in_flight=known.in_flight // shards)
+        self._window = None if workers else Window(self._most, timeout, self._loop.time(), share.in_flight)
+        self._gauge = Gauge(share)
         self._refusals = RefusalRate()
         self._slots = Slots()
         self._spacing = Spacing()
@@ -42,6 +48,12 @@ class Pacer:
     @property
     def in_flight(self) -> int:
         return len(self._flying)
+
+    @property
+    def capacity(self) -> Capacity:
+        """For the next run. One with a fixed number of workers has not looked."""
+        borne = self._gauge.capacity(self._slots.explain_refusals)
+        return borne._replace(in_flight=borne.in_flight * self._shards) if self._window else self._known
 
     async def acquire(self) -> Ticket:
         """First come, first served. Every ticket must be released."""
@@ -67,6 +79,7 @@ class Pacer:
         if isinstance(result, Reply):
             self._refusals.replied(ticket.sent)
             self._slots.replied()
+            self._gauge.waited(ticket.number, ticket.in_flight, now - ticket.sent, answered=True)
             self._spacing.replied(ticket.sent - previous)
             self._headers.replied(result, self.in_flight, now - ticket.sent)
             if self._window:
@@ -75,6 +88,7 @@ class Pacer:
             self._refused(ticket, previous, result.retry_after)
         elif result and result.cause is Cause.TIMEOUT and self._window:
             self._window.timed_out(ticket.sent, now)
+            self._gauge.waited(ticket.number, ticket.in_flight, now - ticket.sent, answered=False)
         self._changed.set()
 
     def close(self) -> None:
@@ -96,6 +110,7 @@ class Pacer:
         self._refusals.refused(Refusal(ticket.number, ticket.sent, retry_after or 0), self._loop.time())
         held = sum(number < ticket.number for number in self._flying)
         self._slots.refused(held, sent_since=self._issued - 1 - ticket.number)
+        self._gauge.refused()
         self._spacing.refused(ticket.sent - previous)
         # The next request's gap counts from before this one.
         if self._last_sent == ticket.sent:
@@ -107,8 +122,8 @@ class Pacer:
     def _rate(self) -> float:
         explained = self._slots.explain_refusals or self._spacing.explains_refusals
         rate = min(self._spacing.per_second if explained else self._refusals.per_second, self._headers.per_second)
-        if self._window and self._window.latency:
+        if self._window and self._issued >= FIRST_WAVE and (latency := self._window.latency or self._known.latency):
             # Room is filled evenly, not in one burst of which a limiter would refuse the most.
             each_round_trip = min(2 * self._room, 1.25 * self._most_slots + 8, 4 * self.in_flight + 32)
-            return min(rate, each_round_trip / self._window.latency)
+            return min(rate, each_round_trip / latency)
         return rate

@@ -1,6 +1,6 @@
 """Split each run's rows into outcomes, a long table of scores, and judgments that all runs share.
 
-Add the ledger, batches, stored verdicts, and kept text.
+Add the ledger, batches, stored verdicts, kept text, and endpoints' capacities.
 """
 
 import json
@@ -58,6 +58,7 @@ CREATE TABLE batches (name TEXT NOT NULL PRIMARY KEY, run_id TEXT NOT NULL, stat
     FOREIGN KEY (run_id) REFERENCES runs (id) ON DELETE CASCADE);
 CREATE TABLE batch_lines ("key" TEXT NOT NULL, batch TEXT NOT NULL, history TEXT NOT NULL, result TEXT NOT NULL,
     PRIMARY KEY ("key", batch), FOREIGN KEY (batch) REFERENCES batches (name) ON DELETE CASCADE);
+CREATE TABLE capacities (judge TEXT NOT NULL PRIMARY KEY, in_flight INTEGER NOT NULL, latency DOUBLE NOT NULL);
 ALTER TABLE runs ADD COLUMN awaits TEXT NOT NULL DEFAULT '';
 ALTER TABLE runs ADD COLUMN baseline_id TEXT;
 ALTER TABLE runs ADD COLUMN verdict TEXT;
