@@ -22,3 +22,8 @@ class RunStopped(UserError):
     """The run ended before its last row, and can be resumed."""
 
     exit_code = ExitCode.INCOMPLETE
+
+
+class RunDeleted(UserError):
+    def __init__(self, message: str = "The run was deleted while it ran. Launch it again.") -> None:
+        super().__init__(message)

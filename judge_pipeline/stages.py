@@ -16,6 +16,7 @@ from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.source import Source
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path, sole_writer
 from judge_pipeline.engine.evaluation import Evaluation
+from judge_pipeline.engine.judging.presence import has_died
 from judge_pipeline.engine.judging.progress import Progress
 from judge_pipeline.engine.judging.shard import Shard
 from judge_pipeline.engine.launch import Launch, prepare, register
@@ -31,6 +32,7 @@ from judge_pipeline.reports.results import write_results
 from judge_pipeline.settings import Settings
 from judge_pipeline.store import tables
 from judge_pipeline.store.records import Run, Status
+from judge_pipeline.store.store import Store
 
 ShowProgress = Callable[[Progress], None]
 
@@ -96,7 +98,7 @@ def plan(run: Run, stores: Stores, checkpoint: Checkpoint | None) -> None:
     if checkpoint:
         recover(run, checkpoint, store)
     if run.status is not Status.COMPLETE:
-        store.runs.update(run.id, status=Status.RUNNING, stop_reason=None, verdict=None)
+        store.runs.update_unfinished(run.id, status=Status.RUNNING, stop_reason=None, verdict=None)
         if run.kind is Kind.PAIRWISE and run.settings.baseline:
             # An ambiguous subject is asked about now, before any money is spent.
             pair(stores.scores(stores.baseline_of(run)), stores.scores(run), run.settings.subject)
@@ -112,7 +114,7 @@ def judge(shard: Shard, checkpoint: Checkpoint | None, show: ShowProgress) -> Us
             collect(run, stores)
         raise
     if reason:
-        stores.of(run).runs.update(run.id, stop_reason=str(reason))
+        stores.of(run).runs.update_unfinished(run.id, stop_reason=str(reason))
         if not isinstance(reason, RunStopped):
             collect(run, stores)
             if isinstance(reason, SourceChanged):
@@ -123,8 +125,7 @@ def judge(shard: Shard, checkpoint: Checkpoint | None, show: ShowProgress) -> Us
 
 def mark_overwritten(run: Run, stores: Stores) -> None:
     """An unfinished run whose dataset has changed cannot be finished, so later versions must not wait for it."""
-    if stores.reload(run).status is not Status.COMPLETE:
-        stores.of(run).runs.update(run.id, status=Status.OVERWRITTEN)
+    stores.of(run).runs.update_unfinished(run.id, status=Status.OVERWRITTEN)
 
 
 def collect(run: Run, stores: Stores) -> Run:
@@ -132,11 +133,17 @@ def collect(run: Run, stores: Stores) -> Run:
     store = stores.of(run)
     stored = stores.reload(run)
     complete, totals = store.outcomes.tally(run.id)
-    unfinished = Status.WAITING if stored.awaits else Status.INCOMPLETE
-    status = Status.STOPPED_EARLY if stored.status is Status.STOPPED_EARLY else unfinished
-    totals |= {"status": Status.COMPLETE, "stop_reason": None} if complete else {"status": status}
-    store.runs.update(run.id, **totals)
+    totals |= {"status": Status.COMPLETE, "stop_reason": None} if complete else {"status": _unfinished(stored, store)}
+    (store.runs.update if complete else store.runs.update_unfinished)(run.id, **totals)
     return replace(stored, **totals)
+
+
+def _unfinished(run: Run, store: Store) -> Status:
+    if run.status is Status.STOPPED_EARLY:
+        return run.status
+    if run.awaits:
+        return Status.WAITING
+    return Status.RUNNING if store.ledger.is_being_judged(run.id, has_died) else Status.INCOMPLETE
 
 
 def write_output(run: Run, stores: Stores) -> bool:
@@ -156,5 +163,10 @@ def write_output(run: Run, stores: Stores) -> bool:
 def conclude(evaluation: Evaluation) -> Verdict:
     """Decide and store the verdict, and write the reports."""
     verdict, settings = evaluation.decide(), evaluation.run.settings
-    publish(evaluation, verdict, settings.report, settings.junit, settings.include_text)
+    try:
+        publish(evaluation, verdict, settings.report, settings.junit, settings.include_text)
+    except BaseException:
+        if settings.no_reuse:  # or resuming would take the run for finished, and buy a new one
+            evaluation.store.runs.update(evaluation.run.id, verdict=None)
+        raise
     return verdict

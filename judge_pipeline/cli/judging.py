@@ -49,11 +49,14 @@ def rejudge(
     from judge_pipeline.cli.run import judge
     from judge_pipeline.datasets.source import open_source
     from judge_pipeline.engine.columns_read import ColumnsRead
+    from judge_pipeline.engine.history import move_pin_to_newest_twin
     from judge_pipeline.store.records import Status
 
     with opened_stores() as stores:
         old = stores.main().runs.find(run)
-        was_pinned = old.id in stores.main().runs.pinned_ids()
+    if old.blocked and old.status is Status.COMPLETE:
+        fix = f"To make it a baseline, first run `llm-judge experiments accept {old.id}`."
+        raise UserError(f"{old.id} has not passed its gate, and a run in its place would count as if it had. {fix}")
     unwanted = {*GateOptions.model_fields, "output", "report", "labels", "baseline", "early_stop", "no_wait"}
     values = old.settings.model_dump(exclude=unwanted, exclude_defaults=True) | {
         "input": path or old.settings.input,
@@ -66,11 +69,9 @@ def rejudge(
         raise UserError(
             f"The dataset is no longer that of {old.id}. Restore that version, or name a copy with --input."
         )
-    code = judge(settings, context.obj.arguments, as_json=False)
+    code = judge(settings, context.obj.arguments, as_json=False, in_place_of=old)
     with opened_stores() as stores:
-        new = stores.main().runs.find(old.full_name)
-        if was_pinned and new.status is Status.COMPLETE:
-            stores.main().runs.pin(new)
+        move_pin_to_newest_twin(old, stores.main())
     raise typer.Exit(code)
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import shlex
 import sys
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from judge_pipeline.cli.output import print_json
 from judge_pipeline.engine.dry_run import estimate
@@ -18,14 +18,16 @@ from judge_pipeline.reports.terminal import emit, say, show
 from judge_pipeline.scorers.selection import model_for
 from judge_pipeline.settings import Settings
 from judge_pipeline.stages import Finished, prepared, run_here
-from judge_pipeline.store.records import Status
+from judge_pipeline.store.records import Run, Status
 
 
-def judge(settings: Settings, arguments: list[str], as_json: bool) -> ExitCode:
+def judge(settings: Settings, arguments: list[str], as_json: bool, in_place_of: Run | None = None) -> ExitCode:
     resume = _how_to_resume(arguments)
     with contextlib.closing(Stores(lasting=model_for(settings)[0] != MOCK)) as stores:
         try:
             with progress_display() as show_progress, prepared(settings, stores) as launch:
+                if in_place_of:
+                    launch = replace(launch, run=replace(launch.run, launched_at=in_place_of.launched_at))
                 with contextlib.redirect_stdout(sys.stderr if as_json else sys.stdout):
                     show(launch_section(launch))
                 launch.dataset.require_valid()

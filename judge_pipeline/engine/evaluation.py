@@ -1,6 +1,5 @@
 """What is concluded about a stored run. Each part is worked out once, for every output."""
 
-from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ from judge_pipeline.datasets.source import Source
 from judge_pipeline.engine import history
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.settings import GateOptions, LabelOptions
-from judge_pipeline.store.records import JudgedRun, Run
+from judge_pipeline.store.records import JudgedRun, Run, Status
 
 if TYPE_CHECKING:
     from judge_pipeline.analysis.audit.against_labels import Audit
@@ -66,6 +65,8 @@ class Evaluation:
             verdict = decide(self.rows, history.find_baseline(run, self.stores), run.settings, self._must_pass())
         if run.waived:
             return verdict.waived()
+        if run.status is Status.RUNNING:  # another launch is judging it, and will decide
+            return verdict
         if verdict is stored or not (stored and stored.final):  # or another launch has just asked another question
             self._record(verdict)
         return verdict
@@ -74,7 +75,7 @@ class Evaluation:
         """The stored verdict. A run that has none, such as one that was killed, gets one that is not stored."""
         verdict = history.stored_verdict(self.run, self.store)
         if verdict is None:
-            baseline = history.find_baseline(replace(self.run, follows=False), self.stores)
+            baseline = history.find_baseline(self.run, self.stores, wait=False)
             verdict = decide(self.rows, baseline, self.run.settings, self._must_pass())
         return verdict.waived() if self.run.waived else verdict
 
@@ -94,7 +95,7 @@ class Evaluation:
         """With what later runs need to know: whether this one may be their baseline."""
         run = self.run
         failed = [check.kind for check in verdict.checks if check.result is Result.FAILED]
-        blocked = any(check.kind != "complete" for check in verdict.objections(run.settings.fail_on_regression))
+        blocked = run.gated and bool(verdict.objections(run.settings.fail_on_regression))
         self.store.runs.conclude(
             run.id,
             verdict.model_dump_json(),

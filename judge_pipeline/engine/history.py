@@ -5,6 +5,7 @@ another judge, is a new run in the same place.
 """
 
 import time
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count, takewhile
 
@@ -16,7 +17,7 @@ from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.environment import in_ci
 from judge_pipeline.errors import UserError
-from judge_pipeline.store.records import WAITING, JudgedRun, Run, Status
+from judge_pipeline.store.records import PENDING, WAITING, JudgedRun, Run, Status
 from judge_pipeline.store.store import Store
 
 SILENCE = 30
@@ -66,10 +67,26 @@ def _launched_again(run: Run, earlier: Run, latest: Run, store: Store, default_b
     looks_again = default_baseline and complete and verdict and not (verdict.final or verdict.passed)
     if (same_place or resumed) and not (run.baseline_id or looks_again):
         run = replace(run, baseline_id=earlier.baseline_id, follows=earlier.follows)
-    asks_another = verdict and verdict.final and not answers(verdict, run)
+    if verdict and verdict.final:
+        asks_another = not answers(verdict, run)
+    else:  # a person's acceptance also answers only what was asked
+        asks_another = earlier.waived and not _asks(run, earlier.settings.policy, earlier.baseline_id)
     if resumed or (earlier.id == latest.id and not asks_another):
         return replace(run, id=earlier.id, launched_at=earlier.launched_at)
     return replace(run, id=f"{run.id}-{int(earlier.id.removeprefix(run.id).lstrip('-') or 1) + 1}")
+
+
+def _twins(run: Run, store: Store) -> list[Run]:
+    """The runs of this version, which share its name and its place. Newest first."""
+    return [each for each in store.runs.named(run.experiment, run.name) if each.launched_at == run.launched_at]
+
+
+def move_pin_to_newest_twin(run: Run, store: Store) -> None:
+    """If this version is pinned, and the newest of its runs that were judged afresh is complete."""
+    twins, pinned = _twins(run, store), store.runs.pinned_ids()
+    afresh = next((each for each in twins if each.settings.no_reuse), None)
+    if afresh and afresh.status is Status.COMPLETE and any(each.id in pinned for each in twins):
+        store.runs.pin(afresh)
 
 
 def stored_verdict(run: Run, store: Store) -> Verdict | None:
@@ -79,7 +96,11 @@ def stored_verdict(run: Run, store: Store) -> Verdict | None:
 
 def answers(verdict: Verdict, run: Run) -> bool:
     """Whether the verdict was decided under this launch's options, and against the baseline that it names."""
-    return verdict.options == run.settings.policy and run.settings.baseline in (None, verdict.baseline_id)
+    return _asks(run, verdict.options, verdict.baseline_id)
+
+
+def _asks(run: Run, policy: str, baseline_id: str | None) -> bool:
+    return run.settings.policy == policy and run.settings.baseline in (None, baseline_id)
 
 
 def _named_baseline(run: Run, stores: Stores, same_version: list[Run]) -> Run:
@@ -92,13 +113,15 @@ def _named_baseline(run: Run, stores: Stores, same_version: list[Run]) -> Run:
     return baseline
 
 
-def find_baseline(run: Run, stores: Stores) -> Baseline | NoBaseline:
-    """What a judged run is compared with. One that follows the order first waits for the runs before it."""
+def find_baseline(run: Run, stores: Stores, wait: bool = True) -> Baseline | NoBaseline:
+    """What a judged run is compared with. With `wait`, any run that may be its baseline is first left to finish."""
     fixed = stores.main().runs.get(run.baseline_id) if run.baseline_id else None
     if run.baseline_id and not fixed:
         return NoBaseline(f"The baseline {run.baseline_id} was deleted. Launch again, or name another.", expected=True)
-    if not run.follows:
-        return baseline_from(fixed, stores) if fixed else NoBaseline()
+    if not (run.follows and wait):
+        if fixed and wait:
+            fixed = _once_judged(fixed, run, stores.main())
+        return _unless_unfinished(fixed, stores) if fixed else NoBaseline()
     earlier = _once_decided(run, stores.main())
     if waiting := waiting_before(run, stores.main()):
         reason = f"The version before it, {waiting.id}, waits for a batch. Collect or cancel that, and launch again."
@@ -106,8 +129,7 @@ def find_baseline(run: Run, stores: Stores) -> Baseline | NoBaseline:
     serves = _last_accepted(run, earlier) or next(filter(_may_serve, earlier), None)
     if serves and serves.status is Status.STOPPED_EARLY:
         return NoBaseline(f"No baseline: {serves.id} was stopped early. Resume it, or pin a run.", expected=True)
-    twins = [each for each in stores.main().runs.named(run.experiment, run.name) if each.launched_at == run.launched_at]
-    recorded = any(each.accepted for each in twins)
+    recorded = any(each.accepted for each in _twins(run, stores.main()))
     if serves and recorded and how_judging_differs(serves, run) and not run.accepted:
         return NoBaseline("Nothing to compare with: this version was accepted under another judge, and starts anew.")
     if serves:
@@ -117,6 +139,15 @@ def find_baseline(run: Run, stores: Stores) -> Baseline | NoBaseline:
     if not recorded and run.settings.fail_on_regression and in_ci():
         return NoBaseline(RECORD_ONE, expected=True)
     return NoBaseline("Nothing to compare with: this is a first run.")
+
+
+def _unless_unfinished(baseline: Run, stores: Stores) -> Baseline | NoBaseline:
+    """An unfinished run lacks just the rows that it changed, since the others were reused. So coverage says little."""
+    found = baseline_from(baseline, stores)
+    if unjudged := int((found.judged.rows["cause"] == PENDING).sum()):
+        reason = f"The baseline {baseline.id} has {unjudged:,} rows yet to judge. Resume it, or name another."
+        return NoBaseline(reason, expected=True)
+    return found
 
 
 def waiting_before(run: Run, store: Store) -> Run | None:
@@ -159,13 +190,26 @@ def _may_serve(run: Run) -> bool:
 
 def _once_decided(run: Run, store: Store) -> list[Run]:
     """The runs before this one, newest first, as soon as none that could be its baseline is still being judged."""
-    for poll in count(1):
+    for _ in _polls(run, store):
         earlier = store.runs.before(run)
         since = takewhile(lambda each: not (each.accepted and each.id == run.baseline_id), earlier)
         undecided = (each for each in since if each.verdict is None and each.status in UNDER_WAY)
         if all(store.ledger.silence(each.id) > SILENCE for each in undecided):
             break
-        if poll % 20 == 0:
+    return earlier
+
+
+def _once_judged(baseline: Run, run: Run, store: Store) -> Run:
+    for _ in _polls(run, store):
+        if baseline.status is not Status.RUNNING or store.ledger.silence(baseline.id) > SILENCE:
+            break
+        baseline = store.runs.get(baseline.id) or baseline
+    return baseline
+
+
+def _polls(run: Run, store: Store) -> Iterator[None]:
+    for poll in count(1):
+        yield
+        if poll % 20 == 0 and run.experiment:
             store.ledger.show_life(run.id)  # later runs are to wait for this one too
         time.sleep(0.5)
-    return earlier

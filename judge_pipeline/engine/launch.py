@@ -81,8 +81,8 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
         judge=judge,
         versions=provenance.versions(),
         git_commit=provenance.git_commit(),
-        blocked=bool(settings.fail_on_regression or settings.min_score or "must_pass" in dataset.columns),
     )
+    run = replace(run, blocked=run.gated)
     run = _afresh(run, stores) if settings.no_reuse else run
     minimums(run, settings)
     run = place(run, stores, default_baseline)
@@ -169,6 +169,6 @@ def _afresh(run: Run, stores: Stores) -> Run:
     prefix = run.id[:-10] + hashlib.sha256(run.id.encode()).hexdigest()[:10]
     if run.settings.resume:
         earlier = stores.of(run).runs.starting_with(prefix)
-        if earlier and earlier[-1].status is not Status.COMPLETE:
+        if earlier and (earlier[-1].status is not Status.COMPLETE or earlier[-1].verdict is None):
             return replace(run, id=earlier[-1].id)
     return replace(run, id=f"{prefix}-{secrets.token_hex(3)}")

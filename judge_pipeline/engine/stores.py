@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from judge_pipeline.environment import environment
-from judge_pipeline.errors import UserError
+from judge_pipeline.errors import RunDeleted, UserError
 from judge_pipeline.judges.model import MOCK
 from judge_pipeline.judges.questions import Judgment
 from judge_pipeline.settings import Settings
@@ -74,7 +74,7 @@ class Stores:
         """The run as it is stored now, with this launch's settings."""
         stored = self.of(run).runs.get(run.id)
         if stored is None:
-            raise UserError(f"The run {run.id} was deleted while it ran. Launch it again.")
+            raise RunDeleted
         return with_launch(stored, run.settings)
 
     def baseline_of(self, run: Run) -> Run:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 
 from judge_pipeline.environment import environment
-from judge_pipeline.errors import RunStopped, UserError
+from judge_pipeline.errors import RunDeleted, RunStopped, UserError
 from judge_pipeline.store import bundling, schema
 from judge_pipeline.store.address import describe
 
@@ -20,6 +20,7 @@ BUSY = re.compile(
     re.IGNORECASE,
 )
 DEADLOCK = "40P01"
+FOREIGN_KEY = ("23503", "SQLITE_CONSTRAINT_FOREIGNKEY")
 SQLITE_SETUP = "PRAGMA journal_mode=WAL; PRAGMA synchronous=NORMAL; PRAGMA foreign_keys=ON; PRAGMA cache_size=-65536"
 
 
@@ -65,6 +66,8 @@ class Database:
                 with self._engine.connect() as connection:
                     result = work(connection)
             except sa.exc.DBAPIError as error:
+                if _code(error) in FOREIGN_KEY:  # each of which leads to a run
+                    raise RunDeleted from None
                 reason, passing = self._diagnose(error)
             else:
                 self._away_since = None
@@ -113,7 +116,7 @@ class Database:
         if self._sqlite:
             return reason, "locked" in reason
         lost = isinstance(error, sa.exc.OperationalError | sa.exc.InterfaceError)
-        contended = getattr(error.orig, "pgcode", None) == DEADLOCK or bool(BUSY.search(reason))
+        contended = _code(error) == DEADLOCK or bool(BUSY.search(reason))
         passing = error.connection_invalidated or (lost and (self._reached or contended))
         return reason.replace(self._password, "***") if self._password else reason, passing
 
@@ -143,3 +146,7 @@ class Database:
         )
         bundling.allow(engine)
         return engine
+
+
+def _code(error: sa.exc.DBAPIError) -> str | None:
+    return getattr(error.orig, "pgcode", None) or getattr(error.orig, "sqlite_errorname", None)

@@ -14,7 +14,7 @@ from judge_pipeline.judges.questions import Usage
 from judge_pipeline.store.bundling import later
 from judge_pipeline.store.database import Database
 from judge_pipeline.store.records import PENDING, SKIPPED, JudgedRun, Run
-from judge_pipeline.store.statements import insert_many
+from judge_pipeline.store.statements import insert_many, require_run
 from judge_pipeline.store.tables import cases, outcomes, scores
 
 Detail = Literal["scores", "facts", "explanations"]
@@ -36,6 +36,8 @@ class Frames:
         numbered = frame if "position" in frame else frame.assign(position=range(len(frame)))
 
         def replace(connection: sa.Connection) -> None:
+            if not table.foreign_keys:
+                require_run(connection, run_id)
             later(connection, table.delete().where(table.c.run_id == run_id))
             insert_many(
                 connection, table, ["run_id", *numbered.columns], _tuples(run_id, numbered), "ON CONFLICT DO NOTHING"

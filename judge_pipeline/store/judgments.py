@@ -33,9 +33,9 @@ def find_judgments(connection: sa.Connection, keys: Collection[str], bought_by: 
 
 def save_judgments(connection: sa.Connection, run_id: str, bought: Iterable[Judgment]) -> None:
     """A question that was asked afresh keeps its newest answer. A failure is not kept."""
-    rows = [
-        (each.key, run_id, orjson.dumps(each.answer).decode(), each.answered_by, each.warnings)
+    rows = {
+        each.key: (each.key, run_id, orjson.dumps(each.answer).decode(), each.answered_by, each.warnings)
         for each in bought
         if not each.cause
-    ]
-    insert_many(connection, judgments, COLUMNS, sorted(rows), or_replace('"key"', COLUMNS[1:]))
+    }
+    insert_many(connection, judgments, COLUMNS, sorted(rows.values()), or_replace('"key"', COLUMNS[1:]))

@@ -111,6 +111,12 @@ class Ledger:
         seconds = self._database.read(ask)
         return math.inf if seconds is None else seconds
 
+    def is_being_judged(self, run_id: str, gone: Gone) -> bool:
+        def ask(connection: sa.Connection) -> Sequence[str]:
+            return connection.scalars(sa.select(ledger.c.id).where(ledger.c.run_id == run_id, _alive(connection))).all()
+
+        return not all(map(gone, self._database.read(ask)))
+
     def spending(self, run_id: str) -> Spending:
         lines = self._database.fetch(sa.select(*SPENT).where(ledger.c.run_id == run_id))
         usages = (Usage(each.calls, each.input_tokens, each.output_tokens, each.cost) for each in lines)

@@ -88,6 +88,10 @@ class Run:
         return f"{self.experiment}/{self.name}" if self.experiment else self.name
 
     @property
+    def gated(self) -> bool:
+        return bool(self.settings.fail_on_regression or self.settings.min_score or "must_pass" in self.columns)
+
+    @property
     def only_reuses(self) -> str | None:
         """The id of the one run whose judgments this one may take, which is its own. None if any run's will do."""
         return self.id if self.settings.no_reuse else None

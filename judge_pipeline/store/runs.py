@@ -44,6 +44,11 @@ class Runs:
     def update(self, run_id: str, **values: Any) -> None:
         self._database.execute(runs.update().where(runs.c.id == run_id).values(_clean(values)))
 
+    def update_unfinished(self, run_id: str, **values: Any) -> None:
+        """Unless the run is complete by now, which another launch may have made it."""
+        unfinished = runs.update().where(runs.c.id == run_id, runs.c.status != Status.COMPLETE)
+        self._database.execute(unfinished.values(_clean(values)))
+
     def stop_waiting(self, run_id: str, reason: str) -> None:
         """So that no sensor takes the run up again."""
         values = {"awaits": "", "status": Status.INCOMPLETE, "stop_reason": reason}
@@ -51,8 +56,9 @@ class Runs:
         self._database.execute(own.where(runs.c.status == Status.WAITING).values(values))
         self._database.execute(own.where(runs.c.verdict == WAITING).values(verdict=None))
 
-    def conclude(self, run_id: str, document: str, **values: Any) -> None:
-        """Store a run's verdict, together with the fields that sum it up."""
+    def conclude(self, run_id: str, document: str, accepted: bool, blocked: bool, **values: Any) -> None:
+        """Store a run's verdict, together with the fields that sum it up. A person's acceptance stands."""
+        values |= {"accepted": runs.c.waived | accepted, "blocked": ~runs.c.waived & blocked}
 
         def save(connection: sa.Connection) -> None:
             if connection.execute(runs.update().where(runs.c.id == run_id).values(values)).rowcount:

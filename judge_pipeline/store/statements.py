@@ -7,8 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from judge_pipeline.errors import RunDeleted
 from judge_pipeline.store import schema
 from judge_pipeline.store.bundling import later
+from judge_pipeline.store.tables import runs
 
 MOST_PARAMETERS = 32_000
 
@@ -19,6 +21,13 @@ def lock(connection: sa.Connection) -> None:
         # A session's lock or setting would leak to other clients of a pooler. The timeout frees a lost machine's.
         timeout = "SET LOCAL idle_in_transaction_session_timeout = '10s'"
         later(connection, f"{timeout}; SELECT pg_advisory_xact_lock({schema.LOCK + 1})")
+
+
+def require_run(connection: sa.Connection, run_id: str) -> None:
+    """For tables without a foreign key. The run cannot be deleted until this transaction ends."""
+    query = sa.select(runs.c.id).where(runs.c.id == run_id)
+    if not connection.scalar(query.with_for_update(read=True, key_share=True)):
+        raise RunDeleted
 
 
 def insert_many(

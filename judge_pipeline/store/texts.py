@@ -7,7 +7,7 @@ from itertools import islice
 import sqlalchemy as sa
 
 from judge_pipeline.store.database import Database
-from judge_pipeline.store.statements import insert_many
+from judge_pipeline.store.statements import insert_many, require_run
 from judge_pipeline.store.tables import texts
 
 CHUNK = 500
@@ -20,10 +20,14 @@ class Texts:
 
     def save(self, run_id: str, documents: Iterable[tuple[int, str]]) -> None:
         """Store a JSON document for each position. One that is stored already stays."""
+
+        def insert(chunk: list[tuple[str, int, str]], connection: sa.Connection) -> None:
+            require_run(connection, run_id)
+            insert_many(connection, texts, texts.c.keys(), chunk, "ON CONFLICT DO NOTHING")
+
         rows = ((run_id, position, document) for position, document in documents)
         while chunk := list(islice(rows, CHUNK)):
-            insert = partial(insert_many, table=texts, names=texts.c.keys(), conflict="ON CONFLICT DO NOTHING")
-            self._database.write(partial(insert, rows=chunk))
+            self._database.write(partial(insert, chunk))
 
     def load(self, run_id: str, positions: Collection[int]) -> Iterator[tuple[int, str]]:
         """The documents of those positions that have one."""

@@ -125,6 +125,8 @@ def at_once(server, commands, code=0):
         return completion(call.verdict(), usage=(400, 100))
 
     logs = [Path(f"{number}.log") for number in range(len(commands))]
+    for log in logs:
+        log.touch()
     server.script, server.latency = held, 0.1
     with contextlib.ExitStack() as stack:
         jobs = [

@@ -1,9 +1,9 @@
 """The baseline of a run that names none, as Dagster launches it."""
 
-import asyncio
 import contextlib
 import random
 import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from judge_pipeline.engine.stores import Stores
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
 from judge_pipeline_tests.support.commands import llm_judge, wait_for, write_jsonl, write_rows
-from judge_pipeline_tests.support.judge_server import error
+from judge_pipeline_tests.support.judge_server import error, until
 
 
 @contextlib.contextmanager
@@ -92,18 +92,14 @@ def test_in_ci_a_gate_needs_a_recorded_baseline(server, monkeypatch):
 
 
 def test_a_fast_version_waits_for_the_slow_one_before_it(server):
-    async def slow():
-        while not released:
-            await asyncio.sleep(0.02)
-
-    released = False
-    server.script = lambda call: slow() if "(worth 9)" in call.prompt else None
+    released = threading.Event()
+    server.script = lambda call: until(released) if "(worth 9)" in call.prompt else None
     with ThreadPoolExecutor() as pool:
         first = pool.submit(launch, "v1", [9] * 10)
         wait_for(lambda: server.calls)
         second = pool.submit(launch, "v2", [3] * 10)
         wait_for(lambda: [run["ok"] for run in llm_judge("experiments", "runs", "--json").json] == [0, 10])
-        released = True
+        released.set()
     assert (code(first.result()), code(second.result())) == (0, 1)
 
 

@@ -93,11 +93,12 @@ def stall_after(server, replies):
 def test_after_sigkill_only_the_rows_in_flight_are_asked_again(server):
     write_rows("rows.jsonl", [5] * 400)
     server.latency = 0.01
+    stall_after(server, 300)
     with started("llm-judge", *BATCH, "--workers", "4") as process:
         wait_for(lambda: server.answered > 100)
         process.kill()
         process.wait()
-    assert len(server.calls) < 400
+    server.script = None
     run("llm-judge", *BATCH, "--workers", "4", "--resume")
     assert_whole(400)
     assert len(server.calls) <= 400 + 4

@@ -120,3 +120,8 @@ def test_whatever_the_judge_says_is_stored(address, server):
     assert (judged["helpfulness_explanation"], judged["model"]) == (f"{ODD} \ufffd \ufffd", "m\ufffd")
     assert "rejected the request" in failed["error"]
     assert llm_judge("experiments", "runs", "--json").json[0]["reported_models"] == ["judge\ufffd"]
+
+
+def test_a_judgment_may_be_saved_twice_at_once(store):
+    save(store, store.runs.launch(make_run()), [Judgment("key", {"score": 1}, "judge", "")] * 2)
+    assert store.judgments.find(["key"])["key"].answer == {"score": 1}

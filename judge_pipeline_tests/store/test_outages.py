@@ -67,10 +67,12 @@ def test_judging_pauses_while_a_save_hangs(own_postgres, server):
 
 def test_a_database_that_stays_away_stops_the_run_and_the_checkpoint_keeps_the_rows(own_postgres, server, monkeypatch):
     monkeypatch.setenv("JUDGE_DB_PATIENCE", "0.5")
-    server.script = lambda call: own_postgres.stop() if call.number == 20 else None
+    server.script = lambda call: own_postgres.crash() if call.number == 20 else None
     printed = llm_judge(*BATCH, "--output", "out.csv", code=3).text
     assert "Cannot use the database" in printed and "--resume" in printed and SECRET not in printed
-    paid = len(server.calls)
+    paid = len(Path("out.csv.checkpoint.jsonl").read_text().splitlines()) - 1
+    assert len(server.calls) - paid <= 2  # a reply that takes too long is given up
+    own_postgres.stop()
     assert "Connection refused" in llm_judge(*BATCH, "--output", "out.csv", "--resume", code=2).err
     own_postgres.start()
     assert judged(own_postgres.url) < paid < ROWS / 2

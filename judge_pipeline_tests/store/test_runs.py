@@ -5,6 +5,7 @@ import pytest
 
 from judge_pipeline.errors import UserError
 from judge_pipeline.settings import Settings
+from judge_pipeline.store import tables
 from judge_pipeline.store.records import Status
 from judge_pipeline_tests.support.factories import make_run
 
@@ -81,3 +82,16 @@ def test_an_experiment_has_one_pin_which_goes_with_its_run(store):
     store.runs.delete(second.id)
     with pytest.raises(UserError, match="no pinned run"):
         store.runs.find_baseline("pinned", first, [])
+
+
+def test_nothing_is_written_for_a_run_that_was_deleted(store):
+    run = store.runs.launch(make_run())
+    store.runs.delete(run.id)
+    for write in (
+        lambda: store.texts.save(run.id, [(0, "graded text")]),
+        lambda: store.frames.save(tables.cases, run.id, store.frames.load(tables.cases, run.id)),
+        lambda: store.ledger.show_life(run.id),
+    ):
+        with pytest.raises(UserError, match="was deleted while it ran"):
+            write()
+    assert not list(store.texts.load(run.id, [0]))

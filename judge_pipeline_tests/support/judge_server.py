@@ -66,6 +66,12 @@ def error(status, message="No.", code=None, headers=None):
     )
 
 
+async def until(event):
+    """For a script: the usual reply, once a `threading.Event` is set."""
+    while not event.is_set():
+        await asyncio.sleep(0.02)
+
+
 class JudgeServer:
     """`script` gets each `Call`, and may return a response or a reply's text, perhaps from a coroutine."""
 

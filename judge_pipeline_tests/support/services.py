@@ -70,8 +70,12 @@ class Service:
     def start(self):
         assert self._launch(), self.log
 
-    def stop(self):
+    def crash(self):
+        """Does not wait."""
         self._process.send_signal(self.stop_signal)
+
+    def stop(self):
+        self.crash()
         self._process.wait()
 
     def write(self, name, text):
@@ -102,10 +106,6 @@ class Postgres(Service):
         name = f"test_{secrets.token_hex(4)}"
         sql(self.url, f"CREATE DATABASE {name}")
         return self.url_of(name)
-
-    @property
-    def pid(self):
-        return self._process.pid
 
     def prepare(self):
         password = f"--pwfile={self.write('password', PASSWORD)}"

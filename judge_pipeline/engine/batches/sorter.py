@@ -38,6 +38,9 @@ class Sorter:
     def hurry(self) -> None:
         self.lookahead.hurry()
 
+    def put_back(self, lost: list[OpenCase]) -> None:
+        self.lookahead.put_back(lost)
+
     async def next_chunk(self, buying: bool) -> list[OpenCase] | None:
         chunk = await self.lookahead.next_chunk(buying)
         if not buying:

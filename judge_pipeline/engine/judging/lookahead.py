@@ -29,6 +29,10 @@ class Lookahead:
         """Take larger chunks. They start small, so that a slow process claims little that a fast one could ask."""
         self._size = min(GROWTH * self._size, LARGEST_CHUNK)
 
+    def put_back(self, lost: list[OpenCase]) -> None:
+        """For cases whose claims were lost."""
+        self._waiting += lost
+
     async def next_chunk(self, buying: bool) -> list[OpenCase] | None:
         """Cases whose unanswered questions are all this process's to ask. None once no case is left.
 

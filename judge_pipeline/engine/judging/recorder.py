@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, TypeVar
 
 from judge_pipeline.engine.judging.budget import Budget
 from judge_pipeline.engine.judging.presence import has_died
 from judge_pipeline.judges.questions import Judgment, Usage
-from judge_pipeline.store.ledger import Line
+from judge_pipeline.store.ledger import LEASE, Line
 from judge_pipeline.store.records import PENDING, Outcome, Run
 from judge_pipeline.store.store import Store
 
@@ -20,6 +20,8 @@ RENEWAL = 1.0
 LARGEST_GROUP = 20_000
 STALLED = 3
 """Seconds. A pooler whose database has gone, like a cut cable, gives no error: the query just does not return."""
+COMEBACK = 3
+"""Seconds in which the other processes get to renew their lines, after an outage has let this one's run out."""
 
 
 class Recorder:
@@ -32,6 +34,12 @@ class Recorder:
         self._judgments: list[Judgment] = []
         self._outcomes: list[Outcome] = []
         self._saved_at = time.monotonic()
+        self._saved_usage = Usage()
+        self._renewed_at: float | None = None
+        """By the wall clock, which goes on while a laptop sleeps."""
+        self._unsure_until = 0.0
+        self._doubtful: set[str] = set()
+        """Claims that were held when the line ran out. Another process may have taken them over."""
         self._busy_since = math.inf
         self._turn = asyncio.Lock()
         self._done = asyncio.Event()
@@ -40,7 +48,18 @@ class Recorder:
     def behind(self) -> bool:
         """Whether judging should pause, so that no more is bought than can be kept."""
         stalled = time.monotonic() - self._busy_since > STALLED
-        return stalled or self._store.database.away or len(self._outcomes) > LARGEST_GROUP
+        return stalled or self._lapsed or self._store.database.away or len(self._outcomes) > LARGEST_GROUP
+
+    @property
+    def _lapsed(self) -> bool:
+        return self._renewed_at is not None and time.time() - self._renewed_at > LEASE
+
+    def still_holds(self, keys: Collection[str]) -> bool:
+        """If not, the claims are given up, and the keys have to be looked up again."""
+        if self._doubtful.isdisjoint(keys):
+            return True
+        self.release(keys)
+        return False
 
     async def claim(self, wanted: Sequence[Sequence[str]]) -> tuple[dict[str, Judgment], set[str]]:
         """The judgments that these cases' keys have, and the keys that are now this process's to ask.
@@ -53,7 +72,10 @@ class Recorder:
                 wanted = [[key for key in keys if key not in failed] for keys in wanted]
             ledger, run = self._store.ledger, self._run
             found, claimed = await self._call(ledger.claim, self._line(), wanted, run.only_reuses, has_died)
+            if time.monotonic() < self._unsure_until:
+                claimed = set()
             self._claims |= claimed
+            self._doubtful -= claimed
             return found | failed, claimed
 
     async def set_aside(self, amount: float) -> bool:
@@ -95,6 +117,7 @@ class Recorder:
         async with self._turn:
             judgments, outcomes, self._judgments, self._outcomes = self._judgments, self._outcomes, [], []
             self._claims.difference_update(judgment.key for judgment in judgments)
+            self._saved_usage = self._budget.spent.usage
             line = self._line() if alive else Line(self.line_id, self._run.id, spent=self._budget.spent, alive=False)
             self._saved_at = time.monotonic()
             await self._call(self._store.ledger.save, line, judgments, outcomes)
@@ -112,15 +135,24 @@ class Recorder:
         self._done.set()
 
     def _line(self) -> Line:
-        """Money that is not about to be used goes back, for other processes."""
+        """Money that is not about to be used goes back, for other processes.
+
+        Calls are counted when their judgments are saved, or those that a checkpoint brings back would count twice.
+        """
         budget = self._budget
         budget.granted = min(budget.granted, budget.spent.at_most + 2 * budget.set_aside)
         reserved = max(budget.granted - budget.spent.at_most, budget.set_aside)
-        return Line(self.line_id, self._run.id, frozenset(self._claims), budget.spent, reserved)
+        spent = budget.spent._replace(usage=self._saved_usage)
+        return Line(self.line_id, self._run.id, frozenset(self._claims), spent, reserved)
 
     async def _call(self, work: Callable[..., T], *arguments: Any) -> T:
+        """`work` renews the line."""
         self._busy_since = time.monotonic()
         try:
-            return await asyncio.to_thread(work, *arguments)
+            result = await asyncio.to_thread(work, *arguments)
         finally:
             self._busy_since = math.inf
+        if self._lapsed:
+            self._doubtful, self._unsure_until = set(self._claims), time.monotonic() + COMEBACK
+        self._renewed_at = time.time()
+        return result

@@ -1,7 +1,7 @@
 """Scoring cases: questions go out as fast as the provider allows, and each case is saved as it finishes."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -29,7 +29,16 @@ class Chunks(Protocol):
 
     def hurry(self) -> None: ...
 
+    def put_back(self, lost: list[OpenCase]) -> None: ...
+
     async def next_chunk(self, buying: bool) -> list[OpenCase] | None: ...
+
+
+async def _after(ahead: Awaitable[list[OpenCase] | None], chunks: Chunks, lost: list[OpenCase]) -> list[OpenCase]:
+    """The chunk that was on its way. It may have been the end, which it no longer is once cases are put back."""
+    chunk = await ahead
+    chunks.put_back(lost)
+    return chunk or []
 
 
 @dataclass
@@ -55,10 +64,11 @@ class Runner:
             try:
                 while not self._halted and (chunk := await ahead) is not None:
                     ahead = asyncio.create_task(lookahead.next_chunk(buying and not self.caller.reason))
-                    for opened in chunk:
-                        await self._start(opened, group)
+                    lost = [opened for opened in chunk if not await self._start(opened, group)]
                     if not ahead.done():
                         lookahead.hurry()
+                    if lost:
+                        ahead = asyncio.create_task(_after(ahead, lookahead, lost))
             except UserError as error:
                 self.caller.stop(error)
             finally:
@@ -94,12 +104,14 @@ class Runner:
         most = OUTAGE_ERRORS if self.caller.errors_in_a_row >= OUTAGE_ERRORS else MOST_IN_HAND
         return len(self._in_hand) >= most or self._scoring >= MOST_SCORING
 
-    async def _start(self, opened: OpenCase, group: asyncio.TaskGroup) -> None:
+    async def _start(self, opened: OpenCase, group: asyncio.TaskGroup) -> bool:
+        """False if the case's claims were lost."""
         while self.recorder.behind and not self.caller.reason:
             await asyncio.sleep(0.02)
+        if not self.recorder.still_holds(unanswered := opened.unanswered):
+            return False
         if self.source.check_due():
             await asyncio.to_thread(self.source.check)
-        unanswered = opened.unanswered
         if not unanswered and not self.scoring.may_wait:
             await self._finish(opened)
         elif not unanswered:
@@ -112,8 +124,9 @@ class Runner:
             try:
                 permit = await self.caller.admit(opened.questions[key])
             except JudgeFailure:
-                return  # the caller has stopped, and holds the reason
+                break  # the caller has stopped, and holds the reason
             self._hold(group.create_task(self._ask(opened, key, permit)))
+        return True
 
     async def _free_hand(self) -> None:
         while self._hands_full:

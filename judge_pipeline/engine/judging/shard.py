@@ -138,7 +138,7 @@ class Shard:
             if runner.caller.reason:
                 return
             if await asyncio.to_thread(lambda: early_stop.settled(stores.scores(run))):
-                self._store.runs.update(run.id, status=Status.STOPPED_EARLY)
+                self._store.runs.update_unfinished(run.id, status=Status.STOPPED_EARLY)
                 return
             due = left["content_hash"].isin(left["content_hash"][left["position"].isin(positions)])
             await self._score(runner, left[due])
