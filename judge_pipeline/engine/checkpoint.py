@@ -3,11 +3,12 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import orjson
 from filelock import FileLock, Timeout
 
+from judge_pipeline.datasets.cases import Case
 from judge_pipeline.errors import RunStopped, UserError
 from judge_pipeline.judges.questions import Judgment, Usage
 from judge_pipeline.scorers.spec import JudgeSpec
@@ -38,33 +39,41 @@ def sole_writer(output: str) -> Iterator[None]:
         lock.release()
 
 
+class Entry(NamedTuple):
+    row_id: str
+    content_hash: str
+    """Of the row that asked for the judgment."""
+    judgment: Judgment
+
+
 class Checkpoint:
     def __init__(self, output: str, judge: JudgeSpec) -> None:
         self.path = checkpoint_path(output)
         self._judge = judge
         self._file: BinaryIO | None = None
 
-    def judgments(self, content_hashes: Iterable[str]) -> dict[str, Judgment]:
+    def entries(self, content_hashes: Iterable[str]) -> list[Entry]:
         """The last judgment or failure under each key. Refused if the judge, or a row that was judged, has changed.
 
         A row that had failed may change: that is how it gets mended.
         """
         try:
-            entries = {judgment.key: (row_id, judgment) for row_id, judgment in self._read()}
+            entries = {each.judgment.key: each for each in self._read()}.values()
         except OSError as error:
             raise UserError(f"Cannot read {self.path}: {error.strerror}. Mend that, or move it away.") from None
         present = set(content_hashes) if entries else set()
-        present_or_failed = present | {each.content_hash for _, each in entries.values() if each.cause}
-        if changed := list({row: 0 for row, each in entries.values() if each.content_hash not in present_or_failed}):
+        present_or_failed = present | {each.content_hash for each in entries if each.judgment.cause}
+        if changed := list({each.row_id: 0 for each in entries if each.content_hash not in present_or_failed}):
             more = f" and {len(changed) - 5:,} more" if len(changed) > 5 else ""
             raise UserError(
                 f"Cannot resume: row {', '.join(changed[:5])}{more} changed or left the run since {self.path} was "
                 "written. Restore the dataset and --sample, or delete the checkpoint to start again."
             )
-        return {key: each for key, (_, each) in entries.items() if each.content_hash in present}
+        return [each for each in entries if each.content_hash in present]
 
-    def append(self, row_id: str, judgment: Judgment) -> None:
-        line = {"id": row_id, **judgment._asdict(), "usage": judgment.usage._asdict()}
+    def append(self, case: Case, judgment: Judgment) -> None:
+        line = {"id": case.id, "content_hash": case.content_hash, **judgment._asdict()}
+        line["usage"] = judgment.usage._asdict()
         try:
             self._file = self._file or self._open()
             self._file.write(orjson.dumps(line, option=orjson.OPT_APPEND_NEWLINE))
@@ -78,23 +87,24 @@ class Checkpoint:
                 self._file.close()
             self._file = None
 
-    def _read(self) -> Iterator[tuple[str, Judgment]]:
-        """Each row's id and judgment, oldest first. A line torn by a crash is passed over."""
+    def _read(self) -> Iterator[Entry]:
+        """Oldest first. A line torn by a crash is passed over."""
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
             header = file.readline()
             if not header.endswith(b"\n"):
                 return
-            first_format_digests = self._read_header(header)
+            first_digests = self._read_header(header)
             for line in file:
                 with contextlib.suppress(ValueError, TypeError, KeyError, AttributeError):
                     fields = orjson.loads(line)
-                    row_id = fields.pop("id")
+                    row = fields.pop("id"), fields["content_hash"]
                     if "key" in fields:
-                        yield row_id, Judgment(**fields | {"usage": Usage(**fields["usage"])})
+                        del fields["content_hash"]
+                        yield Entry(*row, Judgment(**fields | {"usage": Usage(**fields["usage"])}))
                     else:
-                        yield from ((row_id, each) for each in first_format.judgments_in(fields, first_format_digests))
+                        yield from (Entry(*row, each) for each in first_format.judgments_in(fields, first_digests))
 
     def _open(self) -> BinaryIO:
         file = self.path.open("a+b")

@@ -73,8 +73,8 @@ def estimate(launch: Launch, stores: Stores) -> DryRun:
     progress = stores.of(run).frames.progress(run.id)
     todo = valid[~valid["position"].isin(progress["position"][progress["ok"]])]
     output = run.settings.output
-    checkpointed = Checkpoint(output, run.judge).judgments(valid["content_hash"]) if output else {}
-    covered = {key for key, judgment in checkpointed.items() if not judgment.cause}
+    checkpointed = Checkpoint(output, run.judge).entries(valid["content_hash"]) if output else []
+    covered = {each.judgment.key for each in checkpointed if not each.judgment.cause}
     cases = map(Scoring(run).open, CheckedSource(run, launch.source).cases(todo))
     to_judge = calls = size = images = explanations = room = 0
     while chunk := list(islice(cases, CHUNK)):

@@ -63,7 +63,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     if settings.labels:
         read_labels(settings, dataset.kind)
     if settings.output and not dataset.errors:
-        Checkpoint(settings.output, judge).judgments(dataset.manifest["content_hash"])
+        Checkpoint(settings.output, judge).entries(dataset.manifest["content_hash"])
     name = storable(settings.run_name or _default_name(settings, source))
     now = datetime.now(UTC)
     run = Run(

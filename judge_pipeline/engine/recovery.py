@@ -18,14 +18,14 @@ def recover(run: Run, checkpoint: Checkpoint, store: Store) -> None:
         return
     rows = store.frames.progress(run.id)
     position_of = rows[~rows["ok"]].drop_duplicates("content_hash").set_index("content_hash")["position"].to_dict()
-    entries = [each for each in checkpoint.judgments(rows["content_hash"]).values() if each.content_hash in position_of]
+    entries = [each for each in checkpoint.entries(rows["content_hash"]) if each.content_hash in position_of]
     spent = store.outcomes.unfinished(run.id)
     for start in range(0, len(entries), CHUNK):
         chunk = entries[start : start + CHUNK]
-        stored = store.judgments.find([each.key for each in chunk], run.only_reuses)
+        stored = store.judgments.find([each.judgment.key for each in chunk], run.only_reuses)
         lost, outcomes = [], {}
-        for each in chunk:
-            position = position_of[each.content_hash]
+        for _, content_hash, each in chunk:
+            position = position_of[content_hash]
             if each.key not in stored and not (each.cause and position in spent):
                 lost.append(each)
                 spent[position] = spent.get(position, Usage()).plus(each.usage)

@@ -27,6 +27,7 @@ class Prompt(Protocol):
 
 class Question(NamedTuple):
     case: Case
+    """A row, or one side of it."""
     prompt: Prompt
 
     @property
@@ -79,7 +80,3 @@ class Judgment(NamedTuple):
     @classmethod
     def failed(cls, key: str, failure: JudgeFailure, usage: Usage) -> "Judgment":
         return cls(key, {}, cause=failure.cause.value, error=str(failure), usage=usage)
-
-    @property
-    def content_hash(self) -> str:
-        return self.key[:32]

@@ -136,6 +136,8 @@ class Outcome(NamedTuple):
     winner: str = ""
     winner_original: str = ""
     winner_swapped: str = ""
+    side_hashes: str = ""
+    """The hashes that its one-sided judgments' keys start with, one after the other. The run holds on to those."""
     usage: Usage = Usage()
     scores: Sequence[Score] = ()
 

@@ -76,9 +76,10 @@ class Runs:
         """Delete a run, and the judgments that no remaining run bought or holds the text of."""
         text = sa.func.substr(judgments.c.key, 1, 32)
         unowned = judgments.c.bought_by.not_in(sa.select(runs.c.id))
-        # Spelled so that both databases read each table once: `cases` has no index on its hashes.
-        held = sa.select(cases.c.content_hash).where(cases.c.content_hash.in_(sa.select(text).where(unowned)))
-        unheld = sa.except_(sa.select(text).where(unowned), held)
+        holders = cases.c.content_hash, *(sa.func.substr(outcomes.c.side_hashes, start, 32) for start in (1, 33))
+        # Spelled so that both databases read each table once for each: there is no index on these hashes.
+        held = (sa.select(each).where(each.in_(sa.select(text).where(unowned))) for each in holders)
+        unheld = sa.except_(sa.select(text).where(unowned), *held)
 
         def delete(connection: sa.Connection) -> None:
             if connection.dialect.name == "sqlite":  # or kept text would linger in the file's free pages

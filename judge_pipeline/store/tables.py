@@ -63,6 +63,7 @@ outcomes = _of_case(
     *_columns(sa.Double, "score_a score_b cost", nullable=True),
     *_columns(sa.Boolean, "reused"),
     *_columns(sa.BigInteger, "calls input_tokens output_tokens"),
+    sa.Column("side_hashes", sa.Text, nullable=False, server_default=""),
 )
 
 scores = _of_case(

@@ -1,12 +1,10 @@
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
-from judge_pipeline_tests.support.commands import ROOT
+from judge_pipeline_tests.support.wheel import install_wheel
 
 pytestmark = pytest.mark.slow
 
@@ -42,10 +40,7 @@ print(calls.count, result.rows.index[0], len(result.rows))
 
 
 def test_a_notebook_runs_from_the_installed_wheel_and_resumes_after_an_interrupt(server, monkeypatch):
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()], cwd=ROOT, check=True)
-    install = ["install", "-q", "--no-deps", "--no-index", "--target", "installed", *Path().glob("*.whl")]
-    subprocess.run([sys.executable, "-m", "pip", *install], check=True)
-    monkeypatch.setenv("PYTHONPATH", str(Path("installed").absolute()))
+    monkeypatch.setenv("PYTHONPATH", installed := install_wheel())
     for name in ("IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR"):
         monkeypatch.setenv(name, str(Path(name).absolute()))
     cells = list(map(new_code_cell, [SET_UP, "judge()", "result = judge()\nresult", AFTERWARDS]))
@@ -53,7 +48,7 @@ def test_a_notebook_runs_from_the_installed_wheel_and_resumes_after_an_interrupt
     NotebookClient(new_notebook(cells=cells), timeout=120, kernel_name="python3").execute()
 
     set_up, interrupted, finished, afterwards = (cell.outputs for cell in cells)
-    assert set_up[0].text.startswith(str(Path("installed").absolute()))
+    assert set_up[0].text.startswith(installed)
     assert interrupted[-1].ename == "KeyboardInterrupt"
     _, progress, table = (output.data["text/html"] for output in finished)
     assert '<progress value="40" max="40">' in progress

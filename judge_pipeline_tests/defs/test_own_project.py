@@ -1,9 +1,6 @@
 """`judge_definitions`, in other people's projects."""
 
 import shutil
-import subprocess
-import sys
-import zipfile
 from pathlib import Path
 
 import dagster as dg
@@ -13,6 +10,7 @@ import pytest
 from judge_pipeline.dagster import JudgeModel, JudgeStore, judge_definitions
 from judge_pipeline.errors import UserError
 from judge_pipeline_tests.support.commands import ROOT, llm_judge, run, write_rows
+from judge_pipeline_tests.support.wheel import install_wheel
 
 
 def rows(worth):
@@ -96,10 +94,7 @@ def test_mistakes_name_their_fix(instance, server):
 
 def test_the_manuals_project_runs_in_one_dg_launch_from_the_wheel(instance):
     """Dagster's own scaffold, and its default executor, which gives each step a process."""
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()], cwd=ROOT, check=True)
-    with zipfile.ZipFile(next(Path().glob("*.whl"))) as archive:
-        archive.extractall("installed")
-    env = {"PYTHONPATH": f"{Path('installed').absolute()}:{Path('bot/src').absolute()}", "JUDGE_PROVIDER": "mock"}
+    env = {"PYTHONPATH": f"{install_wheel()}:{Path('bot/src').absolute()}", "JUDGE_PROVIDER": "mock"}
     run("create-dagster", "project", "bot", "--no-uv-sync", env={"DAGSTER_DG_UPDATE_CHECK_ENABLED": "0"})
     defs = Path("bot/src/bot/defs")
     (defs / "manners").mkdir()

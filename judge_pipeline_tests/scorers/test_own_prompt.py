@@ -185,9 +185,9 @@ def test_the_column_of_the_task_is_only_that_column(judge):
 @pytest.mark.parametrize(("name", "others"), [("messages", {}), ("history", {"question": "And?", "answer": "No."})])
 def test_a_column_of_messages_is_shown_as_turns_with_thinking_only_if_kept(judge, name, others, keep_thinking):
     row = {name: chat("Be brief.", "<think>Hm.</think>Hello"), **others}
-    judged([row], asking(f"{{{{{name}}}}}"), keep_thinking=keep_thinking)
+    judged([row], asking(f"{{{{{name}}}}}|{{{{output}}}}"), keep_thinking=keep_thinking)
     thought = "<think>Hm.</think>" if keep_thinking else ""
-    assert judge.calls[0].prompt == f"system: Be brief.\n\nuser: Hi\n\nassistant: {thought}Hello"
+    assert judge.calls[0].prompt.startswith(f"system: Be brief.\n\nuser: Hi\n\nassistant: {thought}Hello|")
 
 
 @pytest.mark.parametrize("against", ["old", None])

@@ -134,7 +134,7 @@ def test_a_checkpoint_of_format_1_gives_back_every_row():
     shutil.copy(FROZEN / "checkpoint-1.jsonl", "out.csv.checkpoint.jsonl")
     header, *lines = read_jsonl("out.csv.checkpoint.jsonl")
     checkpoint = Checkpoint("out.csv", JudgeSpec.model_validate(header["judge"]))
-    found = checkpoint.judgments([line["content_hash"] for line in lines]).values()
+    found = [each.judgment for each in checkpoint.entries([line["content_hash"] for line in lines])]
     assert [(each.cause, each.answer.get("scores"), each.usage.calls) for each in found] == [
         ("", [[10]], 1),
         ("request_rejected", None, 1),

@@ -140,7 +140,7 @@ class Runner:
         self.recorder.add_judgment(judgment)
         if self.checkpoint:
             try:
-                self.checkpoint.append(opened.case.id, judgment)
+                self.checkpoint.append(opened.case, judgment)
             except UserError as error:
                 self.caller.stop(error)
         opened.judgments[key] = judgment

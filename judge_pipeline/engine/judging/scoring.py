@@ -81,6 +81,7 @@ class Scoring:
             winner=final,
             winner_original=original,
             winner_swapped=swapped,
+            side_hashes="".join(sorted({each.key[:32] for each in judgments} - {case.content_hash})),
             usage=usage,
             scores=scores,
         )

@@ -1,10 +1,13 @@
 """What the criteria that ask the judge have in common."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from pydantic import Field
 
+from judge_pipeline.datasets.cases import Case, Kind
+from judge_pipeline.datasets.rows.entry import make_case
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.judges.questions import digest_of
 from judge_pipeline.scorers.definition import Definition
@@ -23,6 +26,18 @@ class JudgedDefinition(Definition):
 def request_digest(spec: JudgeSpec, max_tokens: int, **asked: Any) -> str:
     """The digest of a question with its own room, so that the run's other criteria are no part of it."""
     return digest_of(spec.model_copy(update={"max_tokens": max_tokens}), **asked)
+
+
+def each_side(case: Case) -> list[Case]:
+    """A case for each output, hashed as if it had a row to itself, so that the other side is no part of its keys."""
+    if len(case.outputs) == 1:
+        return [case]
+    sides = []
+    for side in map(case.side, range(len(case.outputs))):
+        kind = Kind.REFERENCE if side.references else Kind.POINTWISE
+        alone, _ = make_case(kind.encode(), 0, "", side.task, side.outputs, side.references, side.context, {})
+        sides.append(replace(side, content_hash=alone.content_hash))
+    return sides
 
 
 def briefing(job: str, spec: JudgeSpec, reply_format: str) -> str:

@@ -11,6 +11,7 @@ from judge_pipeline.judges.questions import Answer, Question
 from judge_pipeline.scorers.judged.asking import (
     JudgedDefinition,
     briefing,
+    each_side,
     first_text,
     read_boolean,
     request_digest,
@@ -50,19 +51,19 @@ class Faithfulness(JudgedDefinition):
         return self
 
     def scorer(self, spec: JudgeSpec, kind: Kind) -> "FaithfulnessScorer":
-        return FaithfulnessScorer(self, spec, kind)
+        return FaithfulnessScorer(self, spec)
 
     def describe(self) -> str:
         return "The share of the output's claims that the context supports."
 
 
 class FaithfulnessScorer:
-    def __init__(self, definition: Faithfulness, spec: JudgeSpec, kind: Kind) -> None:
-        self._prompts = [ClaimsPrompt(spec, side, definition.max_tokens or ROOM) for side in range(len(kind.sides))]
+    def __init__(self, definition: Faithfulness, spec: JudgeSpec) -> None:
+        self._prompt = ClaimsPrompt(spec, definition.max_tokens or ROOM)
         self.metrics: tuple[Metric, ...] = (definition.metric(continuous=True), NO_CLAIMS)
 
     def questions(self, case: Case) -> list[Question]:
-        return [Question(case, prompt) for prompt in self._prompts]
+        return [Question(side, self._prompt) for side in each_side(case)]
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
         scores = []
@@ -79,12 +80,12 @@ class FaithfulnessScorer:
 
 
 class ClaimsPrompt:
-    def __init__(self, spec: JudgeSpec, side: int, max_tokens: int) -> None:
-        self._system, self._side, self._max_tokens = briefing(JOB, spec, REPLY), side, max_tokens
-        self.digest = request_digest(spec, max_tokens, system=self._system, side=side)
+    def __init__(self, spec: JudgeSpec, max_tokens: int) -> None:
+        self._system, self._max_tokens = briefing(JOB, spec, REPLY), max_tokens
+        self.digest = request_digest(spec, max_tokens, system=self._system)
 
     def request(self, case: Case) -> Request:
-        shown = replace(case.side(self._side), references=())  # a reference is no support
+        shown = replace(case, references=())  # a reference is no support
         return Request(self._system, material(shown), self._max_tokens, shown, SCHEMA, USUAL_EXPLANATIONS)
 
     def read(self, reply: str, material: str) -> Answer:

@@ -12,8 +12,15 @@ from judge_pipeline.judges.providers.exchange import Request
 from judge_pipeline.judges.questions import Answer, Question
 from judge_pipeline.scorers.criteria import check_scale
 from judge_pipeline.scorers.definition import read_text
-from judge_pipeline.scorers.judged.asking import JudgedDefinition, request_digest
-from judge_pipeline.scorers.judged.template import fill, find_sources, names_in, opening_of, values_of
+from judge_pipeline.scorers.judged.asking import JudgedDefinition, each_side, request_digest
+from judge_pipeline.scorers.judged.template import (
+    fill,
+    find_sources,
+    names_in,
+    opening_of,
+    require_something_to_grade,
+    values_of,
+)
 from judge_pipeline.scorers.judged.verdicts import VerdictReader
 from judge_pipeline.scorers.protocol import Metric, Score
 from judge_pipeline.scorers.replies import strict_object
@@ -70,6 +77,8 @@ class OwnPrompt(JudgedDefinition):
             raise UserError(
                 "For pairs, use {{output}} to grade each side, or {{output_a}} and {{output_b}} to compare."
             )
+        if not shown:
+            require_something_to_grade(prompt, settled.sources, dataset)
         return settled
 
     def scorer(self, spec: JudgeSpec, kind: Kind) -> "PromptScorer":
@@ -120,15 +129,13 @@ class PromptScorer:
         if self._needs_reference and not case.references:
             return []
         questions = []
-        for swapped in self._swaps:
-            values = values_of(self.shown(case, swapped), self._names, self._own.sources, swapped)
-            questions.append(Question(case, FilledPrompt(self, self._own.prompt, values, swapped)))
+        for swapped, about in zip(self._swaps, [case, case] if self.compares else each_side(case), strict=False):
+            values = values_of(self.shown(about, swapped), self._names, self._own.sources, swapped)
+            questions.append(Question(about, FilledPrompt(self, self._own.prompt, values, swapped)))
         return questions
 
     def shown(self, case: Case, swapped: bool) -> Case:
-        """What one question is about: both outputs in its order, or else one side."""
-        if not self.compares:
-            return case.side(int(swapped))
+        """With the outputs in the question's order."""
         return replace(case, outputs=case.outputs[::-1]) if swapped else case
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:

@@ -10,6 +10,7 @@ from judge_pipeline.judges.questions import Answer, Question
 from judge_pipeline.scorers.judged.asking import (
     JudgedDefinition,
     briefing,
+    each_side,
     first_text,
     read_boolean,
     request_digest,
@@ -84,8 +85,8 @@ class RubricScorer:
         """Points do not reach the judge, so changing them costs nothing."""
         texts = [item.text for item in self._rubric.items(case)]
         room = self._rubric.max_tokens or 1024 + 128 * len(texts)
-        sides = range(len(case.outputs)) if texts else ()
-        return [Question(case, RubricPrompt(self._spec, self._briefing, texts, side, room)) for side in sides]
+        prompt = RubricPrompt(self._spec, self._briefing, texts, room)
+        return [Question(side, prompt) for side in each_side(case)] if texts else []
 
     async def score(self, case: Case, answers: Sequence[Answer]) -> list[Score]:
         items = self._rubric.items(case)
@@ -112,16 +113,15 @@ class RubricScorer:
 
 
 class RubricPrompt:
-    def __init__(self, spec: JudgeSpec, system: str, texts: list[str], side: int, max_tokens: int) -> None:
-        self.digest = request_digest(spec, max_tokens, system=system, items=texts, side=side)
-        self._system, self._side, self._max_tokens = system, side, max_tokens
+    def __init__(self, spec: JudgeSpec, system: str, texts: list[str], max_tokens: int) -> None:
+        self.digest = request_digest(spec, max_tokens, system=system, items=texts)
+        self._system, self._max_tokens = system, max_tokens
         self._items = {f"item{number}": text for number, text in enumerate(texts, 1)}
 
     def request(self, case: Case) -> Request:
-        shown = case.side(self._side)
         items = [(f"ITEM {key}", text) for key, text in self._items.items()]
         schema = strict_object(dict.fromkeys(self._items, VERDICT))
-        return Request(self._system, material(shown, items), self._max_tokens, shown, schema, len(items))
+        return Request(self._system, material(case, items), self._max_tokens, case, schema, len(items))
 
     def read(self, reply: str, material: str) -> Answer:
         verdicts = [self._validate(found) for found in own_objects(reply, material, self._items)]

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 PLACEHOLDER = re.compile(r"""\{\{([^{}"'\n]+)\}\}""")
 """With a quote inside, double braces are an example of JSON, and stay."""
+SINGLE_BRACES = re.compile(r"(?<!\{)\{(\w+)\}(?!\})")
 SPELLINGS = {"task": TASK, "references": "reference"}
 OUTPUTS = ("output", "output_a", "output_b")
 
@@ -72,6 +73,20 @@ def _source(name: str, dataset: "Dataset") -> str | tuple[str, ...] | None:
     if column:
         return (column,)
     return (name,) if root_of(name, headers) else None
+
+
+def require_something_to_grade(prompt: str, sources: Sources, dataset: "Dataset") -> None:
+    """For a prompt with no output role. It may grade the context or another column, but not what a row was given."""
+    for name in SINGLE_BRACES.findall(prompt):
+        if _source(name, dataset) in OUTPUTS:
+            raise UserError(f"The prompt has {{{name}}}, which would be sent as it is. Write {{{{{name}}}}}.")
+    graded = [role for role in dataset.columns if role in (*OUTPUTS, "context")]
+    given = {column for role in dataset.columns.keys() - graded for column in dataset.columns_of(role)}
+    given -= {column for role in graded for column in dataset.columns_of(role)}
+    if all(each in (TASK, "reference") or (isinstance(each, tuple) and given >= {*each}) for each in sources.values()):
+        raise UserError(
+            f"The prompt never shows the output, which is the column '{dataset.columns['output']}'. Add {{{{output}}}}."
+        )
 
 
 def values_of(shown: Case, names: list[str], sources: Sources, swapped: bool) -> dict[str, str]:

@@ -37,8 +37,8 @@ CREATE TABLE outcomes ({OF_CASE}, cause TEXT NOT NULL, error TEXT NOT NULL, warn
     winner TEXT NOT NULL, winner_original TEXT NOT NULL, winner_swapped TEXT NOT NULL, answered_by TEXT NOT NULL,
     score_a DOUBLE, score_b DOUBLE, cost DOUBLE, reused BOOLEAN NOT NULL,
     calls BIGINT NOT NULL, input_tokens BIGINT NOT NULL, output_tokens BIGINT NOT NULL,
-    PRIMARY KEY (run_id, "position")) WITHOUT ROWID;
-INSERT INTO outcomes SELECT run_id, "position", {OUTCOMES} FROM judgments;
+    side_hashes TEXT NOT NULL DEFAULT '', PRIMARY KEY (run_id, "position")) WITHOUT ROWID;
+INSERT INTO outcomes SELECT run_id, "position", {OUTCOMES}, '' FROM judgments;
 CREATE TABLE scores ({OF_CASE}, criterion TEXT NOT NULL, side INTEGER NOT NULL, value DOUBLE NOT NULL,
     reason TEXT NOT NULL, details TEXT NOT NULL, PRIMARY KEY (run_id, "position", criterion, side)) WITHOUT ROWID;
 CREATE TABLE ledger (id TEXT NOT NULL PRIMARY KEY, run_id TEXT NOT NULL,
