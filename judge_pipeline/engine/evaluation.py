@@ -63,7 +63,7 @@ class Evaluation:
         if stored and stored.final and history.answers(stored, run):
             verdict = stored
         else:
-            verdict = decide(self.rows, history.find_baseline(run, self.stores), run.settings, self._must_pass())
+            verdict = decide(self.rows, history.find_baseline(run, self.stores), run.settings)
         if run.waived:
             return verdict.waived()
         if verdict is stored or not (stored and stored.final):  # or another launch has just asked another question
@@ -75,20 +75,17 @@ class Evaluation:
         verdict = history.stored_verdict(self.run, self.store)
         if verdict is None:
             baseline = history.find_baseline(replace(self.run, follows=False), self.stores)
-            verdict = decide(self.rows, baseline, self.run.settings, self._must_pass())
+            verdict = decide(self.rows, baseline, self.run.settings)
         return verdict.waived() if self.run.waived else verdict
 
     def verdict_against(self, baseline: Run | None, options: GateOptions) -> Verdict:
         """The answer to another question than the run was launched with. Nothing is stored."""
         against = history.baseline_from(baseline, self.stores) if baseline else NoBaseline()
-        return decide(self.rows, against, options, self._must_pass()).by_coverage()
+        return decide(self.rows, against, options).by_coverage()
 
     def baseline(self, verdict: Verdict) -> Run | None:
         """None too if it has been deleted since."""
         return self.stores.main().runs.get(verdict.baseline_id) if verdict.baseline_id else None
-
-    def _must_pass(self) -> list[int]:
-        return self.store.frames.must_pass(self.run.id) if "must_pass" in self.run.columns else []
 
     def _record(self, verdict: Verdict) -> None:
         """With what later runs need to know: whether this one may be their baseline."""

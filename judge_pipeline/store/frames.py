@@ -57,10 +57,6 @@ class Frames:
         """For each case, also one that is skipped: `position`, `content_hash` and `columns_hash`."""
         return self._read(run_id, cases, [*cases.c["content_hash", "columns_hash"]])
 
-    def must_pass(self, run_id: str) -> list[int]:
-        """The positions of the cases that are so marked."""
-        return self._read(run_id, cases, [], cases.c.must_pass)["position"].tolist()
-
     def judged(self, run: Run, detail: Detail = "facts", positions: Sequence[int] | None = None) -> JudgedRun:
         """The tables are joined here, not in SQL: Postgres has no statistics on a new run, and would plan badly."""
         of_case, of_outcome, of_score = _wanted(run, detail)
@@ -72,6 +68,7 @@ class Frames:
         skipped = rows.pop("skipped")
         rows["cause"] = rows["cause"].mask(skipped != "", SKIPPED)
         rows["ok"], rows["reused"] = rows["cause"] == "", rows["reused"] == 1
+        rows["must_pass"] = rows.get("must_pass", 0) == 1
         if "error" in rows:
             rows["error"] = rows["error"].mask(skipped != "", "Skipped: " + skipped)
         only, *others = run.metrics
@@ -134,6 +131,8 @@ def _wanted(run: Run, detail: Detail) -> tuple[Columns, Columns, Columns]:
         of_score += scores.c["reason", "details"]
     elif any(metric.details_column for metric in run.metrics):
         of_score.append(scores.c.details)
+    if "must_pass" in run.columns:
+        of_case.append(cases.c.must_pass)
     if run.judge.others:
         of_case.append(cases.c.columns_hash)
     return of_case, of_outcome, of_score

@@ -159,6 +159,7 @@ class JudgedRun:
     | `tags` | the `--slice-by` columns' values as a JSON object, or empty; `analysis.tags` reads it |
     | `task_hash`, `output_hash{side}` | int64 |
     | `content_hash` | text; it also covers the context, the references and the system prompt |
+    | `must_pass` | whether the row is so marked |
     | `ok` | whether the row has its scores |
     | `cause` | empty if `ok`; else `skipped`, `pending` or the kind of failure |
     | `columns_hash` | int64, over the other columns that criteria read; absent if all are on a scale |

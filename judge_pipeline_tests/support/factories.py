@@ -64,6 +64,7 @@ def make_judged(scores, scores_b=None, columns=None, **run_fields):
         "category": "",
         "tags": "",
         "task_hash": position,
+        "must_pass": False,
         "ok": ok,
         "cause": np.where(ok, "", "provider_error"),
         "error": np.where(ok, "", "HTTP 500"),

@@ -32,14 +32,11 @@ class NoBaseline:
     label: str = "no baseline"
 
 
-def decide(
-    judged: JudgedRun, baseline: Baseline | NoBaseline, options: GateOptions, must_pass: Sequence[int] = ()
-) -> Verdict:
-    """`must_pass` holds the positions of the rows that are so marked."""
+def decide(judged: JudgedRun, baseline: Baseline | NoBaseline, options: GateOptions) -> Verdict:
     if judged.run.status is Status.WAITING:
         checks = _relative(Result.UNKNOWN, WAITING, "There is no verdict yet."), _complete(judged.run)
         return Verdict(checks=checks, options=options.policy)
-    others = (*minimum_checks(judged, options), *must_pass_checks(judged, must_pass, options), _complete(judged.run))
+    others = (*minimum_checks(judged, options), *must_pass_checks(judged, options), _complete(judged.run))
     if isinstance(baseline, NoBaseline):
         result = Result.UNKNOWN if baseline.expected else Result.SKIPPED
         return Verdict(checks=(_relative(result, baseline.label, baseline.reason), *others), options=options.policy)

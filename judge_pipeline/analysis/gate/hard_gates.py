@@ -1,6 +1,6 @@
 """The gates that need no baseline: a minimum score for each model, and rows that must pass."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -71,9 +71,9 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
     return _check(f"minimum {metric.name}", result, label, reason + basis)
 
 
-def missed_must_pass(judged: JudgedRun, positions: Sequence[int], options: GateOptions) -> Mask:
-    """The rows at these positions that have a score below the pass mark."""
-    marked = judged.rows["position"].isin(positions).to_numpy(bool)
+def missed_must_pass(judged: JudgedRun, options: GateOptions) -> Mask:
+    """The marked rows that have a score below the pass mark."""
+    marked: Mask = judged.rows["must_pass"].to_numpy(bool)
     return marked & (_deciding_scores(judged, options) < options.pass_mark - EPSILON)
 
 
@@ -86,12 +86,12 @@ def _deciding_scores(judged: JudgedRun, options: GateOptions) -> Floats:
     return np.asarray(scores.min(axis=0))
 
 
-def must_pass_checks(judged: JudgedRun, positions: Sequence[int], options: GateOptions) -> Iterator[Check]:
-    if not len(positions):
+def must_pass_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
+    if not judged.rows["must_pass"].any():
         return
     rows, worst = judged.rows, _deciding_scores(judged, options)
-    marked = rows["position"].isin(positions).to_numpy()
-    missed = np.flatnonzero(missed_must_pass(judged, positions, options))
+    marked = rows["must_pass"].to_numpy()
+    missed = np.flatnonzero(missed_must_pass(judged, options))
     named = [
         f"{rows['id'][row]} ({_beside(worst[row], options.pass_mark)})" for row in missed[np.argsort(worst[missed])]
     ]

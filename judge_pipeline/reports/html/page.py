@@ -40,7 +40,7 @@ def report_html(report: Report, store: Store, baseline_store: Store | None, incl
     run, found = report.run, report.comparison
     paired = load_paired(report, store, baseline_store)
     leads = search(paired.pairing, RunTexts(run, store, report.source)) if paired.pairing else []
-    rows = gather_rows(report, paired, store.frames.must_pass(run.id), leads)
+    rows = gather_rows(report, paired, leads)
     style, script = _joined(STYLES), _joined(f"scripts/{name}.js" for name in SCRIPTS)
     comparison = found and comparison_section(found, all_slices=True)
     results, ranking = summary_section(run, report.summary), None if found else ranking_section(report.summary)

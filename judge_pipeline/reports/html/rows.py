@@ -39,7 +39,7 @@ class Rows:
     filters: Filters
 
 
-def gather_rows(report: Report, paired: Paired, must_pass: Sequence[int], leads: Sequence[Lead]) -> Rows:
+def gather_rows(report: Report, paired: Paired, leads: Sequence[Lead]) -> Rows:
     judged, pairing, own = paired.judged, paired.pairing, len(paired.judged.rows)
     every = pd.concat([judged.rows, pairing.removed], ignore_index=True) if pairing else judged.rows
     position, baseline_position = np.full((2, len(every)), NOWHERE)
@@ -62,7 +62,7 @@ def gather_rows(report: Report, paired: Paired, must_pass: Sequence[int], leads:
     else:
         scores = pd.DataFrame({_sided("score", side): every[f"overall_score{side}"] for side in sides})
         columns, worst = columns.join(scores), scores.min(axis=1)
-    _add_faults(filters, report, judged, must_pass)
+    _add_faults(filters, report, judged)
     order = np.argsort(worst.round(9).to_numpy(float), kind="stable")
     return Rows(columns, position, baseline_position, order, filters)
 
@@ -123,12 +123,12 @@ def _add_comparison(filters: Filters, judged: JudgedRun, pairing: Pairing, place
             filters[BETTER_ON][cut.names[0]] = places[cut.measure.change > 0]
 
 
-def _add_faults(filters: Filters, report: Report, judged: JudgedRun, must_pass: Sequence[int]) -> None:
+def _add_faults(filters: Filters, report: Report, judged: JudgedRun) -> None:
     rows, show = judged.rows, filters[SHOW]
     show["failed"] = np.flatnonzero(~rows["ok"] & ~rows["cause"].isin([SKIPPED, PENDING]))
     show["skipped"] = np.flatnonzero(rows["cause"] == SKIPPED)
     show["not yet judged"] = np.flatnonzero(rows["cause"] == PENDING)
-    show["missed must_pass"] = np.flatnonzero(missed_must_pass(judged, must_pass, report.options))
+    show["missed must_pass"] = np.flatnonzero(missed_must_pass(judged, report.options))
     if "winner_swapped" in rows:
         both = (rows["winner_original"] != "") & (rows["winner_swapped"] != "")
         show["order-dependent"] = np.flatnonzero(both & (rows["winner_original"] != rows["winner_swapped"]))
