@@ -69,3 +69,16 @@ def test_of_a_pair_the_subject_must_pass(server):
     rows = [{"output_a": "(worth 2)", "output_b": "(worth 9)", "must_pass": True}]
     judge(rows, code=1)
     judge(rows, "--subject", "B", code=0)
+
+
+@pytest.mark.parametrize(("subject", "code"), [("ours", 0), ("theirs", 1), ("a", 0), ("B", 1)])
+def test_of_a_pair_the_subject_is_held_to_the_minimum(server, subject, code):
+    rows = [{"model_a": "ours", "model_b": "theirs", "output_a": "(worth 9)", "output_b": "(worth 2)"}] * 5
+    printed = judge(rows, "--min-score", 0.6, "--subject", subject, code=code).out
+    assert ("0.111 of theirs." if code else "is 0.889 of ours, and meets") in printed
+
+
+def test_a_subject_that_is_in_no_must_pass_row_has_not_passed_them(server):
+    pair = {"output_a": "(worth 9)", "output_b": "(worth 9)"}
+    rows = [pair | {"model_a": "ours", "model_b": "x"}, pair | {"model_a": "y", "model_b": "x", "must_pass": True}]
+    judge(rows, "--subject", "ours", code=3)

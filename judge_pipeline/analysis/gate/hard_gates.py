@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from judge_pipeline.analysis.comparison.wording import first_few
 from judge_pipeline.analysis.gate.verdict import Check, Result
 from judge_pipeline.analysis.stats.intervals import Floats
 from judge_pipeline.analysis.stats.paired import EPSILON, Mask
 from judge_pipeline.analysis.summary.entrants import entrants
+from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.text import some_of
 from judge_pipeline.errors import UserError
 from judge_pipeline.scorers.criteria import slug
 from judge_pipeline.scorers.protocol import Metric
@@ -30,20 +33,38 @@ def minimums(run: Run, options: GateOptions) -> list[tuple[Metric, float]]:
     return [(by_name[slug(name)], minimum) for name, minimum in options.min_score.items()]
 
 
+def held_outputs(rows: pd.DataFrame, kind: Kind, subject: str | None) -> Mask:
+    """By side and row, the outputs that are held to a floor: in pairs the subject's, if one is named, and else all.
+
+    Raises `UserError` for a subject that is in no row.
+    """
+    if kind is not Kind.PAIRWISE or not subject:
+        return np.ones((len(kind.sides), len(rows)), bool)
+    by_model = np.stack([(rows[f"model{side}"] == subject).to_numpy(bool) for side in kind.sides])
+    if by_model.any():
+        return by_model
+    if subject.upper() in ("A", "B"):
+        return np.stack([np.full(len(rows), side == subject.upper()) for side in "AB"])
+    names = ["A", "B", *filter(None, pd.concat([rows["model_a"], rows["model_b"]]).unique())]
+    raise UserError(f"The subject '{subject}' is in no row. Pass --subject with one of: {some_of(names, 8)}.")
+
+
 def minimum_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
     for metric, minimum in minimums(judged.run, options):
-        yield _minimum_check(judged, metric, minimum, options.min_coverage)
+        yield _minimum_check(judged, metric, minimum, options)
 
 
-def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_coverage: float) -> Check:
+def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, options: GateOptions) -> Check:
     """With too few rows scored, a model fails only if full marks on the rest could not save it."""
     field, values = entrants(judged), metric.merit(_by_side(judged, metric.key))
     unjudged = np.broadcast_to(~judged.rows["ok"].to_numpy(bool), values.shape)
-    below, unknown, lowest = [], [], 1.0
-    for code, name in enumerate(field.names):
-        own = field.codes == code
+    held, min_coverage = held_outputs(judged.rows, judged.run.kind, options.subject), options.min_coverage
+    codes = np.unique(field.codes[held]).tolist()
+    below, unknown, lowest, model = [], [], 1.0, ""
+    for code in codes:
+        own = held & (field.codes == code)
         scores, lacking = values[own & ~np.isnan(values)], int((own & unjudged).sum())
-        model = f" of {name}" if len(field.names) > 1 else ""
+        model = f" of {field.names[code]}" if len(field.names) > 1 else ""
         needed = max(1, min_coverage * (len(scores) + lacking), min(min_coverage, MOST) * own.sum())
         covered = len(scores) >= needed - EPSILON
         if len(scores) and _mean(scores if covered else np.append(scores, [1] * lacking)) < minimum - EPSILON:
@@ -54,8 +75,8 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
             lowest = min(lowest, _mean(scores))
     turned = ", turned so that 1 is the best," if metric.lower_is_better else ""
     mean, floor = f"The mean {metric.name}{turned}", f"the minimum of {minimum:g}"
-    inapplicable = int((np.isnan(values) & ~unjudged).sum())
-    basis = f" It does not apply to {inapplicable:,} of the {values.size:,} outputs." if inapplicable else ""
+    inapplicable = int((held & np.isnan(values) & ~unjudged).sum())
+    basis = f" It does not apply to {inapplicable:,} of the {int(held.sum()):,} outputs." if inapplicable else ""
     if below:
         found = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {first_few(below)}."
     elif unknown:
@@ -65,7 +86,7 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
             f"{mean} cannot be held to {floor}: only {first_few(unknown)} have one.",
         )
     else:
-        figure = _beside(lowest, minimum) + (" or more for each model" if len(field.names) > 1 else "")
+        figure = _beside(lowest, minimum) + (" or more for each model" if len(codes) > 1 else model)
         found = Result.PASSED, "passed", f"{mean} is {figure}, and meets {floor}."
     result, label, reason = found
     return _check(f"minimum {metric.name}", result, label, reason + basis)
@@ -73,34 +94,31 @@ def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, min_covera
 
 def missed_must_pass(judged: JudgedRun, options: GateOptions) -> Mask:
     """The marked rows that have a score below the pass mark."""
-    marked: Mask = judged.rows["must_pass"].to_numpy(bool)
-    return marked & (_deciding_scores(judged, options) < options.pass_mark - EPSILON)
+    marked, worst = _must_pass_scores(judged, options)
+    return marked & (worst < options.pass_mark - EPSILON)
 
 
-def _deciding_scores(judged: JudgedRun, options: GateOptions) -> Floats:
-    """In a pair, the subject must pass if one is named, and else both outputs."""
-    sides, scores = judged.run.kind.sides, _by_side(judged, OVERALL_SCORE.key)
-    if len(sides) == 2 and (subject := options.subject):
-        plays = [(judged.rows[f"model{side}"] == subject) | (side == f"_{subject.lower()}") for side in sides]
-        scores = np.where(plays, scores, 1) if np.any(plays) else scores
-    return np.asarray(scores.min(axis=0))
+def _must_pass_scores(judged: JudgedRun, options: GateOptions) -> tuple[Mask, Floats]:
+    """The marked rows that have an output to hold to the pass mark, and each row's lowest score of those."""
+    marked = judged.rows["must_pass"].to_numpy(bool)
+    held = held_outputs(judged.rows, judged.run.kind, options.subject if marked.any() else None)
+    return marked & held.any(axis=0), np.where(held, _by_side(judged, OVERALL_SCORE.key), 1).min(axis=0)
 
 
 def must_pass_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
     if not judged.rows["must_pass"].any():
         return
-    rows, worst = judged.rows, _deciding_scores(judged, options)
-    marked = rows["must_pass"].to_numpy()
+    ids, (marked, worst) = judged.rows["id"], _must_pass_scores(judged, options)
     missed = np.flatnonzero(missed_must_pass(judged, options))
-    named = [
-        f"{rows['id'][row]} ({_beside(worst[row], options.pass_mark)})" for row in missed[np.argsort(worst[missed])]
-    ]
-    unscored = rows["id"][marked & np.isnan(worst)].tolist()
+    named = [f"{ids[row]} ({_beside(worst[row], options.pass_mark)})" for row in missed[np.argsort(worst[missed])]]
+    unscored = ids[marked & np.isnan(worst)].tolist()
     of_all, mark = f"of {int(marked.sum()):,} must_pass rows", f"the pass mark of {options.pass_mark:g}"
     if named:
         found = Result.FAILED, "missed a must-pass row", f"{len(named):,} {of_all} missed {mark}: {first_few(named)}."
     elif unscored:
         found = Result.UNKNOWN, "insufficient data", f"No score for {len(unscored):,} {of_all}: {first_few(unscored)}."
+    elif not marked.any():
+        found = Result.UNKNOWN, "insufficient data", f"The subject, {options.subject}, is in no must_pass row."
     else:
         found = Result.PASSED, "passed", f"{int(marked.sum()):,} {of_all} reached {mark}."
     yield _check("must_pass rows", *found)
