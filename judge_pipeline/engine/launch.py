@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from judge_pipeline.analysis.audit.label_file import read_labels
-from judge_pipeline.analysis.gate.hard_gates import minimums
+from judge_pipeline.analysis.gate.hard_gates import held_outputs, minimums
 from judge_pipeline.datasets.samples import SAMPLES
 from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.datasets.source import Source, open_source
@@ -85,6 +85,8 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
     )
     run = _afresh(run, stores) if settings.no_reuse else run
     minimums(run, settings)
+    if not dataset.errors:
+        held_outputs(dataset.manifest, dataset.kind, settings.subject)
     run = place(run, stores, default_baseline)
     baseline = stores.main().runs.get(run.baseline_id) if run.baseline_id else None
     facts = open_provider(judge, settings, stores.of(run).runs.last_sent(judge)).facts

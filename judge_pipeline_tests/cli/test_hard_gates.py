@@ -82,3 +82,9 @@ def test_a_subject_that_is_in_no_must_pass_row_has_not_passed_them(server):
     pair = {"output_a": "(worth 9)", "output_b": "(worth 9)"}
     rows = [pair | {"model_a": "ours", "model_b": "x"}, pair | {"model_a": "y", "model_b": "x", "must_pass": True}]
     judge(rows, "--subject", "ours", code=3)
+
+
+def test_a_mistyped_subject_is_refused_before_any_call(server):
+    rows = [{"model_a": "ours", "model_b": "theirs", "output_a": "Yes", "output_b": "No"}]
+    assert "one of: A, B, ours, theirs." in judge(rows, "--subject", "our", code=2).err
+    assert not server.calls
