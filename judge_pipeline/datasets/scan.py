@@ -9,7 +9,7 @@ from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.columns.names import listed
 from judge_pipeline.datasets.facts import Problem, gather_facts
 from judge_pipeline.datasets.records import Reader, line_word, raw_records
-from judge_pipeline.datasets.sampling import sample_ranks
+from judge_pipeline.datasets.sampling import drawn
 from judge_pipeline.datasets.stream import Paths, RowStream, dataset_name
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.datasets.validity import find_problems
@@ -124,8 +124,8 @@ def _manifest(facts: pd.DataFrame, problems: list[Problem], has_ids: bool, optio
     manifest = manifest[MANIFEST_COLUMNS]
     if options.sample is None:
         return manifest
-    lowest = np.argsort(sample_ranks(manifest, has_ids, options.seed), kind="stable")[: options.sample]
-    return manifest.iloc[np.union1d(lowest, np.flatnonzero(manifest["must_pass"]))].reset_index(drop=True)
+    selected = manifest["must_pass"] | drawn(manifest, has_ids, options.sample, options.seed)
+    return manifest[selected].reset_index(drop=True)
 
 
 def _places(facts: pd.DataFrame, problem: Problem, paths: list[str], has_ids: bool) -> str:

@@ -88,3 +88,20 @@ def test_a_mistyped_subject_is_refused_before_any_call(server):
     rows = [{"model_a": "ours", "model_b": "theirs", "output_a": "Yes", "output_b": "No"}]
     assert "one of: A, B, ours, theirs." in judge(rows, "--subject", "our", code=2).err
     assert not server.calls
+
+
+@pytest.mark.parametrize("ids", [(), ("--column", "id=")])
+def test_rows_that_a_sample_has_only_because_they_must_pass_are_in_no_mean(server, ids):
+    def sampled(rows, *flags, code):
+        return judge(rows, "--sample", 20, "--json", *ids, *flags, code=code).json
+
+    plain = [worth(10)] * 40 + [worth(5)] * 160
+    marked = [worth(10, must_pass=True)] * 40 + plain[40:]
+    expected = sampled(plain, "--min-score", 0.7, "--run-name", "v1", code=1)
+    found = sampled(marked, "--min-score", 0.7, "--run-name", "v2", code=1)
+    assert (found["models"], found["gate"]["reasons"]) == (expected["models"], expected["gate"]["reasons"])
+    assert found["ok"] == 20 + found["undrawn"] > 40
+
+    v2 = found["run_id"]
+    changed = sampled([worth(9, must_pass=True)] * 40 + plain[40:], "--baseline", v2, code=0)["comparison"]
+    assert (changed["pairs"], changed["changed"], changed["coverage"]) == (20, 40 - found["undrawn"], 1)

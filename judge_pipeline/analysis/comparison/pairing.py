@@ -8,6 +8,7 @@ import pandas as pd
 
 from judge_pipeline.analysis.comparison.matching import by_id, match, text_columns
 from judge_pipeline.analysis.comparison.subject import find_subject
+from judge_pipeline.analysis.sample import as_drawn
 from judge_pipeline.analysis.stats.intervals import Floats
 from judge_pipeline.analysis.stats.paired import EPSILON, NOISE, Ints, Mask
 from judge_pipeline.analysis.tags import tag_columns
@@ -136,6 +137,7 @@ class Pairing:
 def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -> Pairing:
     """Match the rows of two runs, and measure each pair."""
     _check(baseline, candidate)
+    baseline, candidate = as_drawn(baseline), as_drawn(candidate)
     old_index, new_index = match(baseline, candidate)
     old, new = _take(baseline.rows, old_index), _take(candidate.rows, new_index)
     removed = _unmatched(baseline, old_index, candidate, new_index)
@@ -255,7 +257,7 @@ def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun, partners: Ints) 
         own_ids, other_ids = own.rows["id"].to_numpy()[matched], other.rows["id"].to_numpy()[partners]
         rows = rows[~rows["id"].isin(other_ids[own_ids != other_ids])]
     # Strictly below, since a sample may end part-way through the rows of its last id.
-    last = np.sort(sample_ranks(other.rows, has_ids, settings.seed))[settings.sample - 1]  # must_pass rows may follow
+    last = sample_ranks(other.rows, has_ids, settings.seed).max()
     return rows.take(np.flatnonzero(sample_ranks(rows, has_ids, settings.seed) < last))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from judge_pipeline.analysis.comparison.wording import first_few
 from judge_pipeline.analysis.gate.verdict import Check, Result
+from judge_pipeline.analysis.sample import as_drawn
 from judge_pipeline.analysis.stats.intervals import Floats
 from judge_pipeline.analysis.stats.paired import EPSILON, Mask
 from judge_pipeline.analysis.summary.entrants import entrants
@@ -51,16 +52,18 @@ def held_outputs(rows: pd.DataFrame, kind: Kind, subject: str | None) -> Mask:
 
 def minimum_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
     for metric, minimum in minimums(judged.run, options):
-        yield _minimum_check(judged, metric, minimum, options)
+        held = held_outputs(judged.rows, judged.run.kind, options.subject)
+        sample = as_drawn(judged)
+        held = held[:, judged.rows["position"].isin(sample.rows["position"])]
+        yield _minimum_check(sample, held, metric, minimum, options.min_coverage)
 
 
-def _minimum_check(judged: JudgedRun, metric: Metric, minimum: float, options: GateOptions) -> Check:
+def _minimum_check(judged: JudgedRun, held: Mask, metric: Metric, minimum: float, min_coverage: float) -> Check:
     """With too few rows scored, a model fails only if full marks on the rest could not save it."""
     field, values = entrants(judged), metric.merit(_by_side(judged, metric.key))
     unjudged = np.broadcast_to(~judged.rows["ok"].to_numpy(bool), values.shape)
-    held, min_coverage = held_outputs(judged.rows, judged.run.kind, options.subject), options.min_coverage
     codes = np.unique(field.codes[held]).tolist()
-    below, unknown, lowest, model = [], [], 1.0, ""
+    below, unknown, lowest, model = [], [] if codes else ["0 of the sampled rows"], 1.0, ""
     for code in codes:
         own = held & (field.codes == code)
         scores, lacking = values[own & ~np.isnan(values)], int((own & unjudged).sum())

@@ -9,6 +9,7 @@ import pandas as pd
 from pydantic import ConfigDict, Field, computed_field
 
 from judge_pipeline.analysis.record import Record
+from judge_pipeline.analysis.sample import as_drawn
 from judge_pipeline.analysis.stats.intervals import Clusters, Codes, Estimate, Floats
 from judge_pipeline.analysis.summary.bias import Bias, measure_bias
 from judge_pipeline.analysis.summary.breakdown import Breakdown, breakdowns
@@ -100,6 +101,8 @@ class Summary(WithMetrics):
     skipped: int
     pending: int
     reused: int
+    undrawn: int = Field(0, exclude_if=lambda count: not count)
+    """The rows that a sample has only because they must pass. They are in the counts above, and in no result."""
     calls: int
     input_tokens: int
     output_tokens: int
@@ -122,12 +125,12 @@ class Summary(WithMetrics):
     """For each criterion that has labels, how often each was given."""
 
 
-def summarise(judged: JudgedRun, spending: Spending) -> Summary:
-    run, rows = judged.run, judged.rows
-    ok, tasks = rows["ok"].to_numpy(bool), rows["task_hash"].to_numpy()
+def summarise(every: JudgedRun, spending: Spending) -> Summary:
+    run, rows, judged = every.run, every.rows, as_drawn(every)
+    ok, tasks = judged.rows["ok"].to_numpy(bool), judged.rows["task_hash"].to_numpy()
     results, field = outcomes(judged), entrants(judged)
     skipped, pending = ((rows["cause"] == cause).to_numpy(bool) for cause in (SKIPPED, PENDING))
-    failed = ~(ok | skipped | pending)
+    failed = ~(rows["ok"].to_numpy(bool) | skipped | pending)
     outputs, extras = _Outputs(judged, ok, np.zeros_like(field.codes), 1), {}
     for metric in run.metrics:
         if metric.form != "criterion":
@@ -145,11 +148,12 @@ def summarise(judged: JudgedRun, spending: Spending) -> Summary:
         kind=run.kind,
         judge=run.judge.label,
         rows=len(rows),
-        ok=int(ok.sum()),
+        ok=int(rows["ok"].sum()),
         failed=int(failed.sum()),
         skipped=int(skipped.sum()),
         pending=int(pending.sum()),
         reused=int(rows["reused"].sum()),
+        undrawn=len(rows) - len(judged.rows),
         **spending.usage._asdict(),
         cost_at_most=spending.at_most,
         models=models,

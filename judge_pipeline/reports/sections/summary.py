@@ -83,7 +83,8 @@ def brief_summary_section(run: Run, summary: Summary, spent: Usage | None) -> Se
 def _rows(summary: Summary) -> Text:
     unjudged = tally({"failed": summary.failed, "skipped": summary.skipped, "not yet judged": summary.pending})
     rows = f"{summary.ok:,} of {summary.rows:,} judged" + (f" ({unjudged})" if unjudged else "")
-    return Text(f"{rows}; {summary.reused:,} reused", Tone.WARNING if unjudged else Tone.PLAIN)
+    undrawn = f"; {summary.undrawn:,} only for must_pass, and in no mean" if summary.undrawn else ""
+    return Text(f"{rows}{undrawn}; {summary.reused:,} reused", Tone.WARNING if unjudged else Tone.PLAIN)
 
 
 def _calls(summary: Summary, spent: Usage | None) -> str:
