@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from judge_pipeline.analysis.comparison.pairing import pair
 from judge_pipeline.analysis.gate.verdict import Verdict
+from judge_pipeline.analysis.sample import drawn_score
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.source import Source
 from judge_pipeline.engine.checkpoint import Checkpoint, checkpoint_path, sole_writer
@@ -132,6 +133,8 @@ def collect(run: Run, stores: Stores) -> Run:
     store = stores.of(run)
     stored = stores.reload(run)
     complete, totals = store.outcomes.tally(run.id)
+    if run.settings.sample and "must_pass" in run.columns:
+        totals["score"] = drawn_score(stores.scores(run))
     unfinished = Status.WAITING if stored.awaits else Status.INCOMPLETE
     status = Status.STOPPED_EARLY if stored.status is Status.STOPPED_EARLY else unfinished
     totals |= {"status": Status.COMPLETE, "stop_reason": None} if complete else {"status": status}

@@ -1,5 +1,8 @@
 """The rows of a run that stand for its dataset."""
 
+import numpy as np
+
+from judge_pipeline.analysis.summary.entrants import outcomes
 from judge_pipeline.datasets.sampling import drawn
 from judge_pipeline.store.records import JudgedRun
 
@@ -11,3 +14,9 @@ def as_drawn(judged: JudgedRun) -> JudgedRun:
         return judged
     kept = drawn(rows, "id" in run.columns, run.settings.sample, run.settings.seed)
     return JudgedRun(run, rows[kept].reset_index(drop=True))
+
+
+def drawn_score(judged: JudgedRun) -> float | None:
+    """`Run.score`, over those rows."""
+    results = outcomes(as_drawn(judged))
+    return None if np.isnan(results).all() else float(np.nanmean(results))

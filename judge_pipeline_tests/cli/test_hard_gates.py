@@ -101,6 +101,7 @@ def test_rows_that_a_sample_has_only_because_they_must_pass_are_in_no_mean(serve
     found = sampled(marked, "--min-score", 0.7, "--run-name", "v2", code=1)
     assert (found["models"], found["gate"]["reasons"]) == (expected["models"], expected["gate"]["reasons"])
     assert found["ok"] == 20 + found["undrawn"] > 40
+    assert llm_judge("experiments", "runs").out.count(f"{found['models']['all']['mean_score']:.3f}") == 2
 
     v2 = found["run_id"]
     changed = sampled([worth(9, must_pass=True)] * 40 + plain[40:], "--baseline", v2, code=0)["comparison"]
