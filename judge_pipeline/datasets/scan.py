@@ -8,6 +8,8 @@ import pandas as pd
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.columns.names import listed
 from judge_pipeline.datasets.facts import Problem, gather_facts
+from judge_pipeline.datasets.joins.roll import Unanswered
+from judge_pipeline.datasets.joins.shared_tasks import roll_of
 from judge_pipeline.datasets.records import Reader, line_word, raw_records
 from judge_pipeline.datasets.sampling import drawn
 from judge_pipeline.datasets.stream import Paths, RowStream, dataset_name
@@ -45,6 +47,7 @@ class Dataset:
     """One row per selected row, with `MANIFEST_COLUMNS`. `skipped` says why a row is invalid."""
     ignored_fields: str = ""
     """The bookkeeping inside messages and wrappers that the judge is not shown."""
+    unanswered: tuple[Unanswered, ...] = ()
 
     def columns_of(self, role: str) -> tuple[str, ...]:
         return tuple(self.columns[role].split(" + "))
@@ -113,6 +116,7 @@ def scan_dataset(paths: Paths, options: DatasetOptions, read: Reader = raw_recor
         duplicates=int(duplicated.sum()),
         manifest=manifest,
         ignored_fields=storable(listed(stream.ignored_fields)),
+        unanswered=(stream.roll or roll_of(facts, kind, has_ids)).unanswered(),
     )
 
 

@@ -7,7 +7,8 @@ from pathlib import PurePosixPath
 from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.datasets.formats.data_file import Record
 from judge_pipeline.datasets.joins.against import Pairs
-from judge_pipeline.datasets.joins.questions import Questions
+from judge_pipeline.datasets.joins.questions import Join, Questions
+from judge_pipeline.datasets.joins.roll import Roll
 from judge_pipeline.datasets.records import Reader, explained, raw_records
 from judge_pipeline.datasets.rows.builder import EntryBuilder
 from judge_pipeline.datasets.rows.entry import Entry
@@ -42,6 +43,7 @@ class RowStream:
             self._options = options.model_copy(update={"kind": None if options.kind == "pairwise" else options.kind})
         several = len(self.paths) > 1 or self._questions
         self._models = _model_names(self.paths) if several else [""]
+        self._joins: dict[str, Join] = {}
         self._open_files()
         self.kind = self._common_kind()
         self.columns = self._common_columns()
@@ -49,8 +51,21 @@ class RowStream:
         self._pairs = Pairs(label(options.against), self._rows, "id" in self.columns) if options.against else None
         if self._pairs:
             self._make_pairwise()
+        self.roll = self._pairs.roll if self._pairs else None
+        """If a join says which tasks there are, who answered which. It is complete once the rows have been read."""
+        if self._questions:
+            self.roll = self._questions.roll(self.columns.get("must_pass", ()))
 
     def __iter__(self) -> Iterator[Entry]:
+        return self._counted(self._entries(), self.roll) if self._questions and self.roll else self._entries()
+
+    def _counted(self, entries: Iterator[Entry], roll: Roll) -> Iterator[Entry]:
+        for entry in entries:
+            question, labels = self._joins[self.paths[entry.file]].question_of(entry.case.columns), entry.labels
+            roll.answer(question, (labels.model_a, labels.model_b)[: len(self.kind.sides)], labels.must_pass)
+            yield entry
+
+    def _entries(self) -> Iterator[Entry]:
         if self._pairs:
             with explained(dataset_name(self.paths), self._options.encoding):
                 yield from self._pairs
@@ -89,7 +104,7 @@ class RowStream:
         options = self._options
         try:
             if self._questions:
-                join = self._questions.join_to(path, self._read)
+                join = self._joins[path] = self._questions.join_to(path, self._read)
                 return MappedRecords(path, partial(join.records, self._read, options.encoding), join.options(options))
             return MappedRecords(path, partial(self._read, path, options.encoding), options)
         except UserError as error:

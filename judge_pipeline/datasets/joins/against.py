@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from judge_pipeline.datasets.cases import Case, Kind
 from judge_pipeline.datasets.conversations.model import InvalidRow, Speaker
 from judge_pipeline.datasets.formats.data_file import Record
+from judge_pipeline.datasets.joins.roll import Roll
 from judge_pipeline.datasets.rows.builder import EntryBuilder
 from judge_pipeline.datasets.rows.entry import Entry, Labels, make_case
 from judge_pipeline.datasets.rows.material import Material
@@ -38,9 +39,14 @@ class Pairs:
     def __init__(self, model: str, rows: Rows, has_ids: bool) -> None:
         self._model, self._rows, self._has_ids = model, rows, has_ids
         self._unmet: list[Row] = []
+        self.roll = Roll()
+        """The opponent's tasks, and who met it on each."""
 
     def __iter__(self) -> Iterator[Entry]:
         opponents = self._opponents()
+        for (task, _), row in opponents.items():
+            name = row.labels.id if self._has_ids else f"row {int(row.labels.id) + 1}"
+            self.roll.ask(task, name, row.labels.must_pass)
         met, seen, position = set(), Counter[tuple[str, str]](), 0
         for file, builder, record in self._rows():
             labels, problem = builder.labels(position, record)
@@ -48,6 +54,7 @@ class Pairs:
                 continue
             row = self._read(builder, record, labels, problem, seen)
             met.add(row.key)
+            self.roll.answer(row.key[0], (labels.model_a, self._model), labels.must_pass)
             yield self._pair(position, file, record, row, opponents.get(row.key))
             position += 1
         self._unmet = [row for key, row in opponents.items() if key not in met]

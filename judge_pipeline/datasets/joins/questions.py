@@ -1,12 +1,15 @@
 """`--questions`: answers in one file, joined to their questions in another."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from judge_pipeline.datasets.columns.names import find_column, listed, normalise, role_of, spare_role_of
+from judge_pipeline.datasets.columns.paths import follow
 from judge_pipeline.datasets.formats.cells import is_empty
 from judge_pipeline.datasets.formats.data_file import Record
+from judge_pipeline.datasets.joins.roll import Roll
 from judge_pipeline.datasets.records import Reader, explained, line_word, sound_records
+from judge_pipeline.datasets.rows.labels import read_must_pass
 from judge_pipeline.datasets.rows.mapped import read_head
 from judge_pipeline.datasets.text import id_key, label, some_of
 from judge_pipeline.errors import UserError
@@ -49,6 +52,15 @@ class Questions:
         """A question's fields. It counts as answered from now on."""
         self._unanswered.discard(index)
         return self._records[index].fields
+
+    def roll(self, must_pass_columns: Sequence[str]) -> Roll:
+        """Each question under its number, and no answer yet. One whose mark is unclear counts as marked."""
+        roll = Roll()
+        paths = [find_column(name, self._columns) or name.removeprefix("questions.") for name in must_pass_columns]
+        for number, record in enumerate(self._records):
+            name = label(record.fields.get(self._id)) if self._id else f"{line_word(self._path)} {record.line}"
+            roll.ask(number, name, any(read_must_pass(follow(path, record.fields)) is not False for path in paths))
+        return roll
 
     def warnings(self) -> list[str]:
         left = [self._records[index] for index in sorted(self._unanswered)]
@@ -110,10 +122,14 @@ class Join:
         others = {role: name for role, name in options.column.items() if normalise(role) != "id"}
         return options.model_copy(update={"column": others | {"id": self._key}})
 
+    def question_of(self, fields: Mapping[str, Any]) -> int | None:
+        """The number of the question that a row answers."""
+        return self._index.get(id_key(fields.get(self._key)))
+
     def records(self, read: Reader, encoding: str | None) -> Iterator[Record]:
         blank = dict.fromkeys(self._names.values())
         for record in read(self._path, encoding):
-            number = None if record.problem else self._index.get(id_key(record.fields.get(self._key)))
+            number = None if record.problem else self.question_of(record.fields)
             asked = {} if number is None else self._questions.answer(number)
             if number is None and not record.problem:
                 record.problem, record.intact = NO_QUESTION, True

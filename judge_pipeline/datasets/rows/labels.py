@@ -14,6 +14,11 @@ _MUST_PASS = {
 }
 
 
+def read_must_pass(cell: object) -> bool | None:
+    """None if it is unclear."""
+    return _MUST_PASS.get(label(cell).lower())
+
+
 class LabelReader:
     def __init__(self, mapping: Mapping, default_model: str) -> None:
         columns = {role: names[0] for role, names in mapping.sources.items()}
@@ -27,7 +32,7 @@ class LabelReader:
         problem = record.problem
         # The cells of a broken record may have shifted, which would put graded text in its labels.
         fields = {} if problem and not record.intact else record.fields
-        must_pass = self._must_pass is not None and _MUST_PASS.get(label(fields.get(self._must_pass)).lower())
+        must_pass = self._must_pass is not None and read_must_pass(fields.get(self._must_pass))
         if must_pass is None:
             problem = problem or UNCLEAR_MUST_PASS
         labels = Labels(
