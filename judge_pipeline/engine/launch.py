@@ -81,6 +81,7 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
         judge=judge,
         versions=provenance.versions(),
         git_commit=provenance.git_commit(),
+        unanswered=dataset.unanswered,
         blocked=bool(settings.fail_on_regression or settings.min_score or "must_pass" in dataset.columns),
     )
     run = _afresh(run, stores) if settings.no_reuse else run
@@ -160,10 +161,11 @@ def _run_id(settings: Settings, name: str, dataset: Dataset, judge: JudgeSpec) -
     return "-".join([*filter(None, words), hashlib.sha256(ascii(identity).encode()).hexdigest()[:10]])
 
 
-def _marks(dataset: Dataset) -> list[int]:
-    """A hash of each column that the gate reads and the fingerprint leaves out, where it is in use."""
+def _marks(dataset: Dataset) -> list[object]:
+    """What the gate reads and the fingerprint leaves out: a hash of each such column in use, and the missing tasks."""
     columns = (dataset.manifest[name] for name in ("must_pass", "tags") if name in dataset.manifest)
-    return [int(pd.util.hash_pandas_object(column).sum()) for column in columns if column.any()]
+    hashes = [int(pd.util.hash_pandas_object(column).sum()) for column in columns if column.any()]
+    return [*hashes, *map(tuple, dataset.unanswered)]
 
 
 def _afresh(run: Run, stores: Stores) -> Run:

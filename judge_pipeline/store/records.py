@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.joins.roll import Unanswered
 from judge_pipeline.judges.questions import Usage
 from judge_pipeline.scorers.protocol import Metric, Score
 from judge_pipeline.scorers.spec import JudgeSpec
@@ -82,6 +83,8 @@ class Run:
     """Why the last launch ended before the last row."""
     awaits: str = ""
     """The names of the batches that its last launch left pending, with a space between them."""
+    unanswered: tuple[Unanswered, ...] = ()
+    """For each model that lacks any, the tasks that it has no row for."""
 
     @property
     def full_name(self) -> str:

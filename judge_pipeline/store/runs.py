@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.joins.roll import Unanswered
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.errors import UserError
 from judge_pipeline.files import without_credentials
@@ -192,5 +193,6 @@ def _run(row: sa.Row[Any]) -> Run:
         "settings": Settings.model_validate(row.settings),
         "judge": JudgeSpec.model_validate(row.judge),
         "reported_models": tuple(row.reported_models),
+        "unanswered": tuple(Unanswered(*each) for each in row.unanswered),
     }
     return Run(**values)

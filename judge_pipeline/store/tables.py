@@ -39,6 +39,7 @@ runs = sa.Table(
     *_columns(sa.JSON, "columns settings judge versions sent reported_models"),
     *_columns(sa.Integer, "rows ok failed"),
     sa.Column("awaits", sa.Text, nullable=False, server_default=""),
+    sa.Column("unanswered", sa.JSON, nullable=False, server_default="[]"),
     *_columns(sa.Double, "score", nullable=True),
     *_columns(sa.Boolean, "regressed accepted follows blocked waived"),
 )
