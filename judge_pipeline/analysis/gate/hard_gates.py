@@ -1,5 +1,6 @@
 """The gates that need no baseline: a minimum score for each model, and rows that must pass."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -12,6 +13,7 @@ from judge_pipeline.analysis.stats.intervals import Floats
 from judge_pipeline.analysis.stats.paired import EPSILON, Mask
 from judge_pipeline.analysis.summary.entrants import entrants
 from judge_pipeline.datasets.cases import Kind
+from judge_pipeline.datasets.joins.roll import Unanswered
 from judge_pipeline.datasets.text import some_of
 from judge_pipeline.errors import UserError
 from judge_pipeline.scorers.criteria import slug
@@ -50,44 +52,56 @@ def held_outputs(rows: pd.DataFrame, kind: Kind, subject: str | None) -> Mask:
     raise UserError(f"The subject '{subject}' is in no row. Pass --subject with one of: {some_of(names, 8)}.")
 
 
+def _gaps(judged: JudgedRun, subject: str | None) -> list[Unanswered]:
+    """Those of the models that are held to a floor."""
+    run, rows = judged.run, judged.rows
+    if not (run.unanswered and run.kind is Kind.PAIRWISE and subject):
+        return list(run.unanswered)
+    held = set(_models(judged)[held_outputs(rows, run.kind, subject)])
+    return [gap for gap in run.unanswered if gap.model in held]
+
+
 def minimum_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
     for metric, minimum in minimums(judged.run, options):
-        held = held_outputs(judged.rows, judged.run.kind, options.subject)
-        sample = as_drawn(judged)
+        sample, held = as_drawn(judged), held_outputs(judged.rows, judged.run.kind, options.subject)
         held = held[:, judged.rows["position"].isin(sample.rows["position"])]
-        yield _minimum_check(sample, held, metric, minimum, options.min_coverage)
+        yield _minimum_check(sample, held, _gaps(judged, options.subject), metric, minimum, options.min_coverage)
 
 
-def _minimum_check(judged: JudgedRun, held: Mask, metric: Metric, minimum: float, min_coverage: float) -> Check:
+def _minimum_check(
+    judged: JudgedRun, held: Mask, gaps: list[Unanswered], metric: Metric, minimum: float, min_coverage: float
+) -> Check:
     """With too few rows scored, a model fails only if full marks on the rest could not save it."""
     field, values = entrants(judged), metric.merit(_by_side(judged, metric.key))
     unjudged = np.broadcast_to(~judged.rows["ok"].to_numpy(bool), values.shape)
-    codes = np.unique(field.codes[held]).tolist()
+    codes, models = np.unique(field.codes[held]).tolist(), _models(judged) if gaps else None
+    short = any(1 - gap.missing / gap.asked < min_coverage - EPSILON for gap in gaps)
     below, unknown, lowest, model = [], [] if codes else ["0 of the sampled rows"], 1.0, ""
     for code in codes:
         own = held & (field.codes == code)
-        scores, lacking = values[own & ~np.isnan(values)], int((own & unjudged).sum())
+        gap = None if models is None else next((gap for gap in gaps if gap.model == models[own][0]), None)
+        # Unanswered tasks count in proportion, since the rows may be a sample, or several for each task.
+        absent = own.sum() * gap.missing / max(gap.asked - gap.missing, 1) if gap else 0
+        scores, lacking = values[own & ~np.isnan(values)], (own & unjudged).sum() + absent
         model = f" of {field.names[code]}" if len(field.names) > 1 else ""
-        needed = max(1, min_coverage * (len(scores) + lacking), min(min_coverage, MOST) * own.sum())
+        needed = max(1, min_coverage * (len(scores) + lacking), min(min_coverage, MOST) * (own.sum() + absent))
         covered = len(scores) >= needed - EPSILON
-        if len(scores) and _mean(scores if covered else np.append(scores, [1] * lacking)) < minimum - EPSILON:
+        if len(scores) and _mean(scores, 0 if covered else lacking) < minimum - EPSILON:
             below.append(f"{_beside(_mean(scores), minimum)}{model}")
         elif not covered:
-            unknown.append(f"{len(scores):,} of the {int(own.sum()):,} rows{model}")
+            unknown.append(f"{len(scores):,} of the {round(own.sum() + absent):,} rows{model}")
         else:
             lowest = min(lowest, _mean(scores))
     turned = ", turned so that 1 is the best," if metric.lower_is_better else ""
     mean, floor = f"The mean {metric.name}{turned}", f"the minimum of {minimum:g}"
     inapplicable = int((held & np.isnan(values) & ~unjudged).sum())
     basis = f" It does not apply to {inapplicable:,} of the {int(held.sum()):,} outputs." if inapplicable else ""
+    basis += _no_answer([(gap.model, f"{gap.missing:,} of {gap.asked:,} tasks", gap.names) for gap in gaps])
     if below:
         found = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {first_few(below)}."
-    elif unknown:
-        found = (
-            Result.UNKNOWN,
-            "insufficient data",
-            f"{mean} cannot be held to {floor}: only {first_few(unknown)} have one.",
-        )
+    elif unknown or short:  # a sample may have no row at all of a model that answered little
+        few = f": only {first_few(unknown)} have one" if unknown else ""
+        found = Result.UNKNOWN, "insufficient data", f"{mean} cannot be held to {floor}{few}."
     else:
         figure = _beside(lowest, minimum) + (" or more for each model" if len(codes) > 1 else model)
         found = Result.PASSED, "passed", f"{mean} is {figure}, and meets {floor}."
@@ -109,7 +123,8 @@ def _must_pass_scores(judged: JudgedRun, options: GateOptions) -> tuple[Mask, Fl
 
 
 def must_pass_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
-    if not judged.rows["must_pass"].any():
+    gaps = [gap for gap in _gaps(judged, options.subject) if gap.must_pass]
+    if not (gaps or judged.rows["must_pass"].any()):
         return
     ids, (marked, worst) = judged.rows["id"], _must_pass_scores(judged, options)
     missed = np.flatnonzero(missed_must_pass(judged, options))
@@ -120,15 +135,38 @@ def must_pass_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]
         found = Result.FAILED, "missed a must-pass row", f"{len(named):,} {of_all} missed {mark}: {first_few(named)}."
     elif unscored:
         found = Result.UNKNOWN, "insufficient data", f"No score for {len(unscored):,} {of_all}: {first_few(unscored)}."
+    elif gaps:
+        found = Result.UNKNOWN, "insufficient data", ""
     elif not marked.any():
         found = Result.UNKNOWN, "insufficient data", f"The subject, {options.subject}, is in no must_pass row."
     else:
         found = Result.PASSED, "passed", f"{int(marked.sum()):,} {of_all} reached {mark}."
-    yield _check("must_pass rows", *found)
+    result, label, reason = found
+    reason += _no_answer(
+        [
+            (gap.model, f"{gap.must_pass:,} must_pass task{'s' * (gap.must_pass > 1)}", gap.must_pass_names)
+            for gap in gaps
+        ]
+    )
+    yield _check("must_pass rows", result, label, reason.strip())
 
 
-def _mean(merits: Floats) -> float:
-    return max(float(merits.mean()), 0)
+def _no_answer(gaps: list[tuple[str, str, str]]) -> str:
+    """A sentence to append, from each model with the count and the names of its tasks. Models alike are named once."""
+    models = defaultdict[str, list[str]](list)
+    for model, count, names in gaps:
+        models[f"{count} ({names})"] += [model] if model else []
+    parts = [f"from {first_few(names)} " * bool(names) + f"to {tasks}" for tasks, names in models.items()]
+    return f" No answer {first_few(parts)}." if parts else ""
+
+
+def _mean(merits: Floats, full_marks: float = 0) -> float:
+    return max(float((merits.sum() + full_marks) / (len(merits) + full_marks)), 0)
+
+
+def _models(judged: JudgedRun) -> np.ndarray:
+    """The model's name, by side and row."""
+    return judged.rows[[f"model{side}" for side in judged.run.kind.sides]].to_numpy(object).T
 
 
 def _by_side(judged: JudgedRun, key: str) -> Floats:
