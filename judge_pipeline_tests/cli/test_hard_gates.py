@@ -106,3 +106,14 @@ def test_rows_that_a_sample_has_only_because_they_must_pass_are_in_no_mean(serve
     v2 = found["run_id"]
     changed = sampled([worth(9, must_pass=True)] * 40 + plain[40:], "--baseline", v2, code=0)["comparison"]
     assert (changed["pairs"], changed["changed"], changed["coverage"]) == (20, 40 - found["undrawn"], 1)
+
+
+@pytest.mark.parametrize("last", [[], [worth(9)]], ids=["row deleted", "column lost"])
+def test_a_version_cannot_drop_the_baselines_must_pass_row_unseen(server, last):
+    rows, gate = [worth(9)] * 99, ("--baseline", "qa/v1", "--fail-on-regression")
+    judge([*rows, worth(9, must_pass=True)], "--run-name", "v1", code=0)
+    judge([*rows, worth(9, must_pass=True)], *gate, "--sample", 10, code=0)
+    assert "no longer marks 1 of the baseline's must_pass rows: r99." in judge(rows + last, *gate, code=3).out
+    llm_judge("experiments", "compare", "qa/v1", "qa/rows", "--fail-on-regression", "--min-coverage", 0)
+    llm_judge("experiments", "accept", "qa/rows")
+    judge(rows + last, *gate, code=0)

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from judge_pipeline.analysis.comparison.deleted import lost_must_pass
 from judge_pipeline.analysis.comparison.full_run import weigh
 from judge_pipeline.analysis.comparison.lost_items import lost_items
 from judge_pipeline.analysis.comparison.pairing import Pairing, how_judging_differs, pair
@@ -27,6 +29,13 @@ def compare(baseline: JudgedRun, candidate: JudgedRun, options: GateOptions) -> 
         evidence = Look(pairing, options, candidate.run.settings.seed).evidence()
     else:
         evidence = weigh(pairing, options)
+    passes = evidence.verdict in (Conclusion.NO_SIGNIFICANT_CHANGE, Conclusion.IMPROVEMENT)
+    if passes and options.min_coverage and (unmarked := lost_must_pass(baseline, candidate)):
+        reason = (
+            f"The candidate lacks or no longer marks {len(unmarked):,} of the baseline's must_pass rows: "
+            f"{first_few(unmarked)}. If that is meant, accept the run, or pass --min-coverage 0."
+        )
+        evidence = replace(evidence, verdict=Conclusion.INSUFFICIENT_DATA, reason=reason)
     differences, moved = how_judging_differs(baseline.run, candidate.run), _moved(pairing)
     answered_by, added_scores = _mismatched_models(pairing), pairing.added["measure"].dropna()
     if answered_by and baseline.run.judge.model == candidate.run.judge.model:

@@ -3,11 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from judge_pipeline.analysis.comparison.matching import match
 from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.slices import least_share
 from judge_pipeline.analysis.comparison.wording import UNNAMED
 from judge_pipeline.analysis.stats.paired import MIN_TASKS
 from judge_pipeline.analysis.tags import tag_columns
+from judge_pipeline.store.records import JudgedRun
 
 
 def deleted_slices(pairing: Pairing, min_coverage: float) -> list[str]:
@@ -44,3 +46,12 @@ def lapsed_criteria(pairing: Pairing, min_coverage: float) -> list[str]:
             if testable and measure.known.sum() < least_share(min_coverage) * scored.sum():
                 labels.append(f"criterion '{metric.name}'")
     return labels
+
+
+def lost_must_pass(baseline: JudgedRun, candidate: JudgedRun) -> list[str]:
+    """The ids of the baseline's `must_pass` rows that the candidate lacks or no longer marks, sampled or not."""
+    lost = baseline.rows["must_pass"].to_numpy(bool, copy=True)
+    if lost.any():
+        old, new = match(baseline, candidate)
+        lost[old] &= ~candidate.rows["must_pass"].to_numpy(bool)[new]
+    return baseline.rows["id"][lost].tolist()
