@@ -32,6 +32,8 @@ class Metric:
     """Whether it takes any value in its range, and not only steps of 1."""
     unclipped: bool = False
     """Whether a value may lie below `low`. It is then clipped for the overall score, but its mean only as a whole."""
+    can_be_dodged: bool = False
+    """Whether a missing score is the output's own doing. Beside other criteria, it then counts as the worst."""
     choices: tuple[str, ...] = ()
     """The labels that summaries count. A score's details are its one label."""
     has_items: bool = False

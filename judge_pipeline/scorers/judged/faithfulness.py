@@ -59,7 +59,7 @@ class Faithfulness(JudgedDefinition):
 class FaithfulnessScorer:
     def __init__(self, definition: Faithfulness, spec: JudgeSpec, kind: Kind) -> None:
         self._prompts = [ClaimsPrompt(spec, side, definition.max_tokens or ROOM) for side in range(len(kind.sides))]
-        self.metrics: tuple[Metric, ...] = (definition.metric(continuous=True), NO_CLAIMS)
+        self.metrics: tuple[Metric, ...] = (definition.metric(continuous=True, can_be_dodged=True), NO_CLAIMS)
 
     def questions(self, case: Case) -> list[Question]:
         return [Question(case, prompt) for prompt in self._prompts]
