@@ -10,14 +10,20 @@ POINTS = {"A": 1.0, "B": 0.0, "tie": 0.5}
 
 
 def overall(scores: Iterable[Score], metrics: Mapping[str, Metric], side: int) -> float | None:
-    """The weighted mean of one side's scores, each first put on 0 to 1. None if no criterion applies to it."""
+    """The weighted mean of one side's scores, each first put on 0 to 1. None if no criterion applies to it.
+
+    A criterion that the output dodged keeps its weight, or an output could gain by giving it nothing to score.
+    """
     total = weights = 0.0
+    scored = set()
     for score in scores:
         metric = metrics[score.criterion]
         if score.side == side and metric.weight:
             total += metric.weight * metric.goodness(score.value)
             weights += metric.weight
-    return total / weights if weights else None
+            scored.add(metric.key)
+    dodged = sum(metric.weight for metric in metrics.values() if metric.can_be_dodged and metric.key not in scored)
+    return total / (weights + dodged) if weights else None
 
 
 def winner(lead: float) -> str:

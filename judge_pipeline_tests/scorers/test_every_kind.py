@@ -43,7 +43,7 @@ def test_weights_reports_audits_and_a_cap(judge):
     write_jsonl("labels.jsonl", ({"id": row["id"], "label": "rude" not in row["response"]} for row in rows))
     result = judged(rows, criteria, "--json", labels="labels.jsonl", report="r.html", junit="r.xml", **prices)
     assert len(judge.calls) == 36
-    assert column(result, "overall_score")[:4] == [1, 3 / 8, 0, 6 / 7]
+    assert column(result, "overall_score")[:4] == [1, 3 / 8, 0, 6 / 8]
     assert result.json["audit"]["accuracy"] == 0.75
     llm_judge("experiments", "export", "e/v1", "--output", "r.csv")
     report = llm_judge("experiments", "report", "e/v1").out

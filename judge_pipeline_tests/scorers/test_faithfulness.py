@@ -56,3 +56,11 @@ def test_a_pair_without_a_winner_is_left_out_of_the_length_controlled_win_rate(j
     ]
     result = judged([*pairs, pairs[0] | {"output_b": UNSURE}], ["Faithfulness"], "--json")
     assert result.json["models"]["A"]["length_controlled_win_rate"] > 0.9
+
+
+def test_beside_another_criterion_an_output_without_claims_scores_no_more_than_an_unsupported_one(judge):
+    criteria = ["Faithfulness", {"name": "Brief", "max_words": 9}]
+    result = judged(rows_of(["Fact one.", "Fact ten.", UNSURE], context=CONTEXT), criteria)
+    assert (column(result, "overall_score"), column(result, "faithfulness_score")) == ([1, 0.5, 0.5], [1, 0, None])
+    judged(rows_of([UNSURE] * 5, context=CONTEXT), criteria, min_score=0.9, code=1)
+    judged(rows_of([UNSURE], context=CONTEXT, must_pass=True), criteria, pass_mark=0.6, code=1)
