@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from judge_pipeline.analysis.comparison.compare import compare
 from judge_pipeline.analysis.comparison.confidence_sequence import Total
 from judge_pipeline.analysis.comparison.early_stop import EarlyStop
-from judge_pipeline.analysis.comparison.pairing import Measure
+from judge_pipeline.analysis.comparison.measures import Measure
 from judge_pipeline.analysis.comparison.slices import Cut
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.errors import UserError

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from judge_pipeline.analysis.comparison.compare import compare
-from judge_pipeline.analysis.comparison.pairing import Measure
+from judge_pipeline.analysis.comparison.measures import Measure
 from judge_pipeline.analysis.comparison.records import Conclusion
 from judge_pipeline.analysis.comparison.slide import find_slide
 from judge_pipeline.analysis.stats.paired import fell

@@ -7,46 +7,16 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.matching import by_id, match, text_columns
+from judge_pipeline.analysis.comparison.measures import Measure, Scored, measure_both
 from judge_pipeline.analysis.comparison.subject import find_subject
 from judge_pipeline.analysis.sample import as_drawn
-from judge_pipeline.analysis.stats.intervals import Floats
-from judge_pipeline.analysis.stats.paired import EPSILON, NOISE, Ints, Mask
+from judge_pipeline.analysis.stats.paired import EPSILON, Ints, Mask
 from judge_pipeline.analysis.tags import tag_columns
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.sampling import sample_ranks
 from judge_pipeline.errors import UserError
 from judge_pipeline.scorers.protocol import Metric
 from judge_pipeline.store.records import PENDING, JudgedRun, Run, Status
-
-_OVERALL = Metric("overall_score", "overall", "mean")
-
-
-@dataclass(frozen=True)
-class Measure:
-    """NaN where a row has no score."""
-
-    before: Floats
-    after: Floats
-    step: float
-    """The smallest move that the judge's scale allows."""
-    sides: int = 1
-    """Two where the measure is one score minus another."""
-
-    @property
-    def noise(self) -> float:
-        """The variance assumed for a changed row's move. On a coarse scale, that of a judge torn between two scores."""
-        return max(self.sides * NOISE**2, self.step**2 / 2)
-
-    @cached_property
-    def known(self) -> Mask:
-        """Rows with a value in both runs. A metric may not apply to a row, such as one without a reference."""
-        return ~np.isnan(self.before + self.after)
-
-    @cached_property
-    def change(self) -> Floats:
-        """Zero where either score is missing."""
-        change = self.after - self.before
-        return np.where(np.abs(change) > EPSILON, change, 0.0)
 
 
 @dataclass(frozen=True)
@@ -174,19 +144,9 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
             "alone. Those whose task and output are the same count as unchanged."
         )
 
-    def measure(before: Floats, after: Floats, step: float) -> Measure:
-        """An unchanged row keeps the baseline's score, unless the candidate has none for it."""
-        kept = ~changed & ~np.isnan(after)
-        return Measure(before, np.where(kept, before, after), step, len(candidate.run.kind.sides))
-
-    old_metrics, metrics = {each.key: each for each in baseline.run.metrics}, {}
-    for each in candidate.run.metrics:
-        if each.gated and each.key in old_metrics:
-            metrics[each] = measure(_scores(old, old_metrics[each.key], was_a), _scores(new, each, is_a), _step(each))
-    with_items = [each for each in metrics if each.has_items and old_metrics[each.key].has_items]
-    weights = sum(each.weight for each in candidate.run.criteria)
-    step = max(each.weight / weights * _step(each) for each in candidate.run.criteria)
-    before, after = _scores(old, _OVERALL, was_a), _scores(new, _OVERALL, is_a)
+    was, now = Scored(baseline.run, old, was_a), Scored(candidate.run, new, is_a)
+    overall, metrics = measure_both(was, now, changed)
+    with_items = [each for each in metrics if each.has_items and was.metrics[each.key].has_items]
     return Pairing(
         old=old,
         new=new,
@@ -194,12 +154,12 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         old_model=old_model,
         new_model=new_model,
         changed=changed,
-        rejudged=int((~changed & (np.abs(after - before) > EPSILON)).sum()),
-        overall=measure(before, after, step),
+        rejudged=int((~changed & (np.abs(now.measured() - was.measured()) > EPSILON)).sum()),
+        overall=overall,
         metrics=metrics,
         items={each: (_items(old, each, was_a), _items(new, each, is_a)) for each in with_items},
         lowest=0 if label is None else -1,
-        added=added.assign(measure=_scores(added, _OVERALL, added_is_a)),
+        added=added.assign(measure=Scored(candidate.run, added, added_is_a).measured()),
         removed=removed,
         subject=label,
         is_a=is_a,
@@ -261,24 +221,9 @@ def _unmatched(own: JudgedRun, matched: Ints, other: JudgedRun, partners: Ints) 
     return rows.take(np.flatnonzero(sample_ranks(rows, has_ids, settings.seed) < last))
 
 
-def _scores(rows: pd.DataFrame, metric: Metric, is_a: Mask | None) -> Floats:
-    if is_a is None:
-        values = metric.goodness(rows[metric.key].to_numpy(float))
-    else:
-        a, b = (metric.goodness(rows[metric.key + side].to_numpy(float)) for side in Kind.PAIRWISE.sides)
-        values = np.where(is_a, a - b, b - a)
-    return np.where(rows["ok"].to_numpy(bool), values, np.nan)
-
-
 def _items(rows: pd.DataFrame, metric: Metric, is_a: Mask | None) -> "pd.Series[str]":
     name = f"{metric.details_column}"
     return rows[name] if is_a is None else rows[f"{name}_a"].where(is_a, rows[f"{name}_b"])
-
-
-def _step(metric: Metric) -> float:
-    if metric.choices:
-        return 1 / (len(metric.choices) - 1)
-    return 0 if metric.form == "mean" or metric.continuous else 1 / (metric.high - metric.low)
 
 
 def _task_hashes(rows: pd.DataFrame, has_ids: bool) -> Ints:

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from judge_pipeline.analysis.comparison.pairing import Measure, Pairing
+from judge_pipeline.analysis.comparison.measures import Measure
+from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.records import Conclusion, Slice
 from judge_pipeline.analysis.comparison.wording import UNNAMED
 from judge_pipeline.analysis.stats.intervals import Floats
