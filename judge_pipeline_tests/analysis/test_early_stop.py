@@ -190,7 +190,7 @@ def test_the_bound_holds_its_error_rate_over_repeated_looks():
     population, random = np.where(np.arange(100) < 4, -1, 0.05), np.random.default_rng(0)
     values, rows = np.tile(population, 1000), np.arange(100_000)
     turn = random.permuted(np.tile(np.arange(100), (1000, 1)), axis=1).ravel()
-    cut = Cut.of("", [""] * 1000, Measure(values, values, 1), rows, rows // 100)
+    cut = Cut.of("", [""] * 1000, Measure(values, values, rows >= 0, 1), rows, rows // 100)
     totals = [Total(cut, values, np.full(len(rows), -1.0), turn, drawn) for drawn in range(10, 101, 10)]
     assert 0 < np.any([each.exceeds(population.sum(), 0.3) for each in totals], axis=0).mean() <= 0.3
     assert totals[-1].exceeds(population.sum() - 0.01, 0.3).all()

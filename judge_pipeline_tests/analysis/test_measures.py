@@ -1,3 +1,6 @@
+import itertools
+import re
+
 import pytest
 
 import judge_pipeline as jp
@@ -32,3 +35,42 @@ def test_an_answer_that_loses_its_claims_falls_as_its_overall_score_does(server)
     server.script = answer_any
     before, after = (rows_of([output] * 5, context="Fact one.") for output in ("Fact one.", "Unsure"))
     assert compared(before, after, ["Faithfulness", SHORT]).change == -0.5
+
+
+@jp.scorer
+def polite(row):
+    return "rude" not in row.output
+
+
+@jp.scorer
+def quick(row):
+    return row["latency"] < 1000
+
+
+def timed(version, wrecked=0, slow=0):
+    """Every row's latency differs between versions. The first rows are the wrecked, and the last the slow."""
+    rows = rows_of(["rude (worth 1)"] * wrecked + ["(worth 8)"] * (300 - wrecked))
+    return [row | {"latency": version + 1000 * (n >= 300 - slow)} for n, row in enumerate(rows)]
+
+
+@pytest.mark.parametrize("early_stop", [False, True])
+@pytest.mark.parametrize(("function", "slow", "changed"), [(polite, 0, 3), (quick, 1, 300)])
+def test_a_column_that_always_differs_does_not_hide_wrecked_outputs(server, function, slow, changed, early_stop):
+    found = compared(timed(1, slow=slow), timed(2, wrecked=3), ["Helpfulness", function], early_stop=early_stop)
+    assert (found.verdict, found.changed) == ("regression", changed)
+
+
+@pytest.mark.parametrize(("slow", "verdict"), [(1, "no_significant_change"), (10, "regression")])
+def test_a_function_that_reads_such_a_column_is_tested_on_every_row(slow, verdict):
+    assert compared(timed(1), timed(2, slow=slow), [quick]).verdict == verdict
+
+
+@pytest.mark.parametrize(("function", "slow"), [(polite, 0), (quick, 1)])
+def test_such_a_column_does_not_let_a_judges_noise_in(server, function, slow):
+    jp.evaluate(timed(1), criteria=["Helpfulness", function], experiment="e", run_name="v1")
+    worths = itertools.cycle("1888")
+    server.script = lambda call: re.sub(r"\b8\b", next(worths), call.verdict())
+    settings = {"experiment": "e", "baseline": "e/v1", "no_reuse": True}
+    result = jp.evaluate(timed(2, slow=slow), criteria=["Helpfulness", function], **settings)
+    assert (result.rows["helpfulness_score"] == 1).sum() == 75
+    assert (result.verdict, result.gate.comparison.regressed) == ("no_significant_change", slow)

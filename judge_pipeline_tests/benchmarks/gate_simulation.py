@@ -109,7 +109,7 @@ def changed_rows_rate(changed, trials, steps=9, noise=0.14, wrecked=0, blunders=
     levels = random.normal(0.6, 0.15, (trials, changed)) + random.normal(0, noise, (2, trials, changed))
     levels[random.random(levels.shape) < blunders] = 0
     levels[0, :, :wrecked], levels[1, :, :wrecked] = random.uniform(6 / 9, 1, (trials, min(wrecked, changed))), 0
-    measure = Measure(*np.round(levels.clip(0, 1) * steps) / steps, 1 / steps)
+    measure = Measure(*np.round(levels.clip(0, 1) * steps) / steps, np.ones(changed, bool), 1 / steps)
     return np.mean([fell(trial, np.ones(changed), measure.noise) for trial in measure.change])
 
 

@@ -15,12 +15,7 @@ def by_id(baseline: JudgedRun, candidate: JudgedRun) -> bool:
 
 def text_columns(baseline: JudgedRun, candidate: JudgedRun) -> list[str]:
     """The hashes that tell whether a row's text changed. Only `content_hash` covers its context and references."""
-    columns = [
-        "task_hash",
-        *(f"output_hash{side}" for side in candidate.run.kind.sides),
-        "content_hash",
-        "columns_hash",
-    ]
+    columns = ["task_hash", *(f"output_hash{side}" for side in candidate.run.kind.sides), "content_hash"]
     return [column for column in columns if column in baseline.rows and column in candidate.rows]
 
 
@@ -68,7 +63,9 @@ def _keys(baseline: JudgedRun, candidate: JudgedRun) -> Iterator[Ints]:
         # Renumbered samples of one task would otherwise pair with their neighbours.
         text = [codes(column)[0] for column in text_columns(baseline, candidate)]
         unchanged = _combined(task, *models, *codes("category"), *text)
-        yield from (_combined(unchanged, ids), unchanged)
+        has_columns = "columns_hash" in baseline.rows and "columns_hash" in candidate.rows
+        for key in [_combined(unchanged, *codes("columns_hash")), unchanged] if has_columns else [unchanged]:
+            yield from (_combined(key, ids), key)
     for identity in identities:
         exact = _combined(identity, *models)
         if repeats(exact):

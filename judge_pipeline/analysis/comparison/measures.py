@@ -9,7 +9,8 @@ import pandas as pd
 from judge_pipeline.analysis.stats.intervals import Floats
 from judge_pipeline.analysis.stats.paired import EPSILON, NOISE, Mask
 from judge_pipeline.scorers.protocol import Metric
-from judge_pipeline.store.records import Run
+from judge_pipeline.scorers.registry import definitions_in
+from judge_pipeline.store.records import PENDING, Run
 
 OVERALL = Metric("overall_score", "overall", "mean")
 
@@ -20,6 +21,8 @@ class Measure:
 
     before: Floats
     after: Floats
+    changed: Mask
+    """The rows in which something that it depends on differs. The others have the baseline's score on both sides."""
     step: float
     """The smallest move that the judge's scale allows."""
     sides: int = 1
@@ -75,34 +78,56 @@ class Scored:
         return _lead(self.by_side(key))
 
 
-def measure_both(old: Scored, new: Scored, changed: Mask) -> tuple[Measure, dict[Metric, Measure]]:
-    """The overall measure, and that of each gated metric that both runs have."""
+def measure_both(old: Scored, new: Scored, edited: Mask, other_inputs: Mask) -> tuple[Measure, dict[Metric, Measure]]:
+    """The overall measure, and that of each gated metric that both runs have.
+
+    In `edited` rows the text or the judge differs. In those of `other_inputs` something else does, such as a column.
+    """
     sides = len(new.run.kind.sides)
-    metrics = {}
+    readers = {each.name for each in definitions_in(new.run.judge) if each.columns_read != ()}
+    metrics, changed = {}, edited
     for each in new.run.metrics:
         if each.gated and each.key in old.metrics:
-            before, after = old.measured(each.key), new.measured(each.key)
-            metrics[each] = Measure(before, _kept(before, after, changed), _step(each), sides)
-    before, after = map(_lead, _overall(old, new, metrics))
+            before, after, own = old.measured(each.key), new.measured(each.key), edited
+            if each.name in readers:
+                own = edited | _felt(other_inputs & ~edited, before, after, new)
+            metrics[each] = Measure(before, _kept(before, after, own), own, _step(each), sides)
+            changed = changed | own
+    before, after = map(_lead, _overall(old, new, metrics, changed))
     weights = sum(each.weight for each in new.run.criteria)
     step = max(each.weight / weights * _step(each) for each in new.run.criteria)
-    return Measure(before, _kept(before, after, changed), step, sides), metrics
+    return Measure(before, _kept(before, after, changed), changed, step, sides), metrics
 
 
-def _overall(old: Scored, new: Scored, metrics: dict[Metric, Measure]) -> tuple[Floats, Floats]:
-    """The overall scores by side. Where a criterion applies in only one run, both are taken over the others."""
+def _felt(rows: Mask, before: Floats, after: Floats, new: Scored) -> Mask:
+    """All these rows if any of their scores moved, and else only those that have yet to be judged.
+
+    A function is given every column, so its scores alone tell whether it uses those that differ. Counting only the
+    rows that moved would make a regression of one chance flip in a thousand.
+    """
+    moved = (np.abs(after - before)[rows] > EPSILON).any()
+    return rows if moved else rows & (new.rows["cause"] == PENDING).to_numpy(bool)
+
+
+def _overall(old: Scored, new: Scored, metrics: dict[Metric, Measure], changed: Mask) -> tuple[Floats, Floats]:
+    """The overall scores by side.
+
+    They are worked out anew where a criterion applies in only one run, or keeps its score in a row that changed.
+    """
     before, after = old.by_side(OVERALL.key), new.by_side(OVERALL.key)
-    uneven = np.zeros(before.shape, bool)
+    anew = np.zeros(before.shape, bool)
     old_total, new_total, weights = np.zeros((3, *before.shape))
-    for criterion in (each for each in metrics if each.form == "criterion"):
-        was, now = old.in_overall(criterion), new.in_overall(criterion)
-        uneven |= (np.isnan(was) != np.isnan(now)) & old.ok & new.ok
-        weight = criterion.weight * ~np.isnan(was + now)
-        old_total += weight * np.nan_to_num(was)
-        new_total += weight * np.nan_to_num(now)
-        weights += weight
+    for criterion, measure in metrics.items():
+        if criterion.form == "criterion":
+            was, now = old.in_overall(criterion), new.in_overall(criterion)
+            anew |= (np.isnan(was) != np.isnan(now)) | (changed & ~measure.changed)
+            weight = criterion.weight * ~np.isnan(was + now)
+            old_total += weight * np.nan_to_num(was)
+            new_total += weight * np.nan_to_num(_kept(was, now, measure.changed))
+            weights += weight
+    anew &= old.ok & new.ok
     shared = np.where(weights > 0, weights, np.nan)
-    return np.where(uneven & (weights > 0), old_total / shared, before), np.where(uneven, new_total / shared, after)
+    return np.where(anew & (weights > 0), old_total / shared, before), np.where(anew, new_total / shared, after)
 
 
 def _kept(before: Floats, after: Floats, changed: Mask) -> Floats:

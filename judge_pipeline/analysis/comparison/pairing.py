@@ -29,8 +29,6 @@ class Pairing:
     """Equal for rows that are not independent."""
     old_model: "pd.Series[str]"
     new_model: "pd.Series[str]"
-    changed: Mask
-    """Rows whose text or judge differs. The others have the baseline's scores on both sides."""
     rejudged: int
     """Unchanged rows to which the candidate had given another overall score."""
     overall: Measure
@@ -47,6 +45,10 @@ class Pairing:
     is_a: Mask | None
     """In pairwise runs, whether the subject is the candidate's side A."""
     notes: tuple[str, ...]
+
+    @property
+    def changed(self) -> Mask:
+        return self.overall.changed
 
     @cached_property
     def task(self) -> Ints:
@@ -132,12 +134,14 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
     else:
         old_model, new_model = old["model"], new["model"]
 
-    scored_alike = baseline.run.judge.states == candidate.run.judge.states
-    changed = np.full(len(new), bool(how_judging_differs(baseline.run, candidate.run)) or not scored_alike)
+    edited = np.full(len(new), bool(how_judging_differs(baseline.run, candidate.run)))
+    other_inputs = np.full(len(new), baseline.run.judge.states != candidate.run.judge.states)
     one_reference = _referenced_in_one(old, new, candidate.run)
     for column in text_columns(baseline, candidate):
         differs = (old[column] != new[column]).to_numpy()
-        changed |= differs & ~one_reference if column == "content_hash" else differs
+        edited |= differs & ~one_reference if column == "content_hash" else differs
+    if "columns_hash" in old and "columns_hash" in new:
+        other_inputs |= (old["columns_hash"] != new["columns_hash"]).to_numpy()
     if one_reference.any():
         notes.append(
             f"{one_reference.sum():,} rows have a reference in only one of the runs, and are compared on the criteria "
@@ -145,7 +149,7 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         )
 
     was, now = Scored(baseline.run, old, was_a), Scored(candidate.run, new, is_a)
-    overall, metrics = measure_both(was, now, changed)
+    overall, metrics = measure_both(was, now, edited, other_inputs)
     with_items = [each for each in metrics if each.has_items and was.metrics[each.key].has_items]
     return Pairing(
         old=old,
@@ -153,8 +157,7 @@ def pair(baseline: JudgedRun, candidate: JudgedRun, asked_subject: str | None) -
         task_hash=_task_hashes(new, by_id(baseline, candidate)),
         old_model=old_model,
         new_model=new_model,
-        changed=changed,
-        rejudged=int((~changed & (np.abs(now.measured() - was.measured()) > EPSILON)).sum()),
+        rejudged=int((~overall.changed & (np.abs(now.measured() - was.measured()) > EPSILON)).sum()),
         overall=overall,
         metrics=metrics,
         items={each: (_items(old, each, was_a), _items(new, each, is_a)) for each in with_items},

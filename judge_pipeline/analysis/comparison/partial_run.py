@@ -58,7 +58,6 @@ class Look:
         self._unseen = self._turn >= self._drawn
         self._scored = pairing.usable & ~self._unseen
         self._possible = self._scored | self._unseen
-        self._changed = self._possible & pairing.changed
         self._finished = self._scored & ~np.isin(pairing.task, pairing.task[self._unseen])
         self._whole, self._cuts = whole(pairing), cuts(pairing)
 
@@ -115,8 +114,9 @@ class Look:
         pairing, min_coverage = self._pairing, self._options.min_coverage
         if deleted_slices(pairing, min_coverage) or lapsed_criteria(pairing, min_coverage):
             return True
-        models = {*pairing.old["answered_by"][self._changed].unique()}
-        models |= {*pairing.new["answered_by"][self._changed & self._scored].unique()}
+        changed = self._changed_in(self._whole)
+        models = {*pairing.old["answered_by"][changed].unique()}
+        models |= {*pairing.new["answered_by"][changed & self._scored].unique()}
         return len(models - {""}) > 1 and not self._options.allow_incomparable
 
     @cached_property
@@ -128,10 +128,13 @@ class Look:
         count = max(sum(int(cut.testable.sum()) for cut in self._cuts), 1)
         found = []
         for cut in self._cuts:
-            t = t_quantile(cut.freedom(self._changed & ~np.isnan(cut.measure.before)), 1 - FAMILY_ERROR / count)
+            t = t_quantile(cut.freedom(self._changed_in(cut) & ~np.isnan(cut.measure.before)), 1 - FAMILY_ERROR / count)
             regressed = self._loss(cut).exceeds(self._clear_change(cut, t), ERROR / count)
             found.append(regressed & (cut.tasks(self._scored) >= MIN_TASKS))
         return found
+
+    def _changed_in(self, cut: Cut) -> Mask:
+        return self._possible & cut.measure.changed
 
     def _cleared_slices(self, cut: Cut) -> Mask:
         """A wrong pass needs one truly regressed slice to be cleared, so the error is not split among them."""
@@ -140,14 +143,14 @@ class Look:
 
     def _cleared(self, cut: Cut, errors: float, needed: Floats) -> Mask:
         """Groups that will have the `needed` rows scored, and no drop that is both significant and big enough."""
-        known = self._finished & self._changed
+        known = self._finished & self._changed_in(cut)
         if cut is self._whole:
             # The full run may leave any drop out of the spread, and needs no spread at all if no task rose.
             totals = cut.per_cell(cut.measure.change)[cut.cell]
             known &= totals >= 0
             spread = self._spread(cut, cut.scatter(known), known) * (totals[known] > EPSILON).any()
         else:
-            applies = self._changed & ~np.isnan(cut.measure.before)
+            applies = self._changed_in(cut) & ~np.isnan(cut.measure.before)
             spread = self._spread(cut, cut.scatter(known & cut.measure.known), applies)
         smallest_drop = self._options.min_effect * np.maximum(needed, cut.per_group(self._scored))
         harmless = self._gain(cut).exceeds(-np.maximum(errors * spread, smallest_drop), ERROR)
@@ -164,7 +167,7 @@ class Look:
         extreme = (cut.per_group(self._unseen) / undrawn.clip(min=1) * (1 - self._pairing.lowest)) ** 2
         drawn_squares = cut.over_cells(squares * (cut.per_cell(drawn) > 0))
         typical = (drawn_squares + _UNSEEN_EXTREMES * extreme) / (cut.tasks(drawn) + _UNSEEN_EXTREMES)
-        spread = self._spread(cut, cut.over_cells(squares) + undrawn * typical, self._changed)
+        spread = self._spread(cut, cut.over_cells(squares) + undrawn * typical, self._changed_in(cut))
         return np.maximum(errors * spread, self._options.min_effect * cut.per_group(self._possible))
 
     def _spread(self, cut: Cut, scatter: Floats, changed: Mask) -> Floats:

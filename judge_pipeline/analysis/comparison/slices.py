@@ -145,7 +145,7 @@ def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_
         return ()
     table = pd.concat(describe(cut, pairing.judged.astype(float)) for cut in all_cuts)
     tested = np.concatenate([cut.tasks(pairing.judged & cut.measure.known) for cut in all_cuts]) >= MIN_TASKS
-    changed = [(cut, pairing.judged & pairing.changed & cut.measure.known) for cut in all_cuts]
+    changed = [(cut, pairing.judged & cut.measure.changed & cut.measure.known) for cut in all_cuts]
     errors = np.concatenate([standard_error(cut, rows, cut.scatter(rows)) for cut, rows in changed])
     freedom = np.concatenate([cut.freedom(rows) for cut, rows in changed])[tested]
     change, error = table["change"].to_numpy()[tested], errors[tested] / table["pairs"].to_numpy()[tested]
