@@ -143,3 +143,10 @@ def test_renamed_and_unnamed_slices_are_labelled():
     baseline = make_judged([0.5] * 10, columns=columns | {"model": ["x-1", "y"] * 5})
     found = compare(baseline, make_judged([0.5] * 10, columns={"model": ["x-2", "y"] * 5}), DEFAULT)
     assert set(verdicts(found)) == {"x-1 -> x-2", "y", "a", "(none)"}
+
+
+def test_a_slices_interval_allows_for_how_many_of_its_rows_changed():
+    baseline = make_judged([1] * 120, columns={"category": ["a"] * 60 + ["b"] * 60})
+    worst = compare(baseline, revised(baseline, [0] * 10), DEFAULT).slices[0]
+    assert worst.verdict == "regression"
+    assert worst.ci == pytest.approx(tuple(stats.ttest_1samp([-1] * 10 + [0] * 50, 0).confidence_interval()))

@@ -153,12 +153,21 @@ def tested_slices(all_cuts: list[Cut], pairing: Pairing, min_effect: float, min_
     p[any_changed] = holm(t_p_value(change[any_changed] / error[any_changed], freedom[any_changed]))
     margin, adjusted = np.full((2, len(table)), np.nan)
     margin[tested], adjusted[tested] = t_quantile(freedom) * error, p
+    margin = np.maximum(margin, np.concatenate([_margin_over_tasks(cut, pairing.judged) for cut in all_cuts]))
     verdicts = np.array([Conclusion.INSUFFICIENT_DATA] * len(table), dtype=object)
     significant = (adjusted[tested] < FAMILY_ERROR).tolist()
     verdicts[tested] = [direction(each, sure, min_effect) for each, sure in zip(change, significant, strict=True)]
     thin = np.concatenate([unseen(cut, pairing.judged, min_coverage) for cut in all_cuts])
     verdicts[thin & (verdicts != Conclusion.REGRESSION)] = Conclusion.INSUFFICIENT_DATA
     return listed([table.assign(margin=margin, adjusted_p=adjusted, verdict=verdicts)], pairing.lowest)
+
+
+def _margin_over_tasks(cut: Cut, judged: Mask) -> Floats:
+    """Half of each group's interval if other tasks had been drawn. Unlike the test, it allows for how many changed."""
+    rows = judged & cut.measure.known
+    tasks = cut.tasks(rows).clip(min=2)
+    error = np.sqrt(cut.scatter(rows) * tasks / (tasks - 1)) / cut.per_group(rows).clip(min=1)
+    return np.asarray(t_quantile(tasks - 1) * error)
 
 
 def describe(cut: Cut, weights: Floats) -> pd.DataFrame:
