@@ -20,15 +20,15 @@ def batch(*flags, code, questions=None, **answered):
 @pytest.mark.parametrize("others", [{}, {"rival": ALL}])
 def test_a_must_pass_task_that_one_model_skipped_cannot_pass(server, flags, others):
     printed = batch(*flags, code=3, old=ALL, new=ALL_BUT_MARKED, **others)
-    assert "No answer from new" in printed
-    assert f"to 1 must_pass task ({'row 8' if 'id=' in flags else 'q7'})." in printed
+    assert ("No pair with new" if "--against" in flags else "No answer from new to") in printed
+    assert f" 1 must_pass task ({'row 8' if 'id=' in flags else 'q7'})." in printed
 
 
 @pytest.mark.parametrize(("flags", "others"), [((), {}), ((), {"old": ALL}), (("--against", "old"), {"old": ALL})])
 def test_a_must_pass_question_without_an_answer_cannot_pass(server, flags, others):
     batch(*flags, code=0, questions=QUESTIONS, new=ALL[1:], **others)
-    assert "to 1 must_pass task (q7)." in batch(*flags, code=3, questions=QUESTIONS, new=ALL_BUT_MARKED, **others)
-    assert "to 1 must_pass task (q7)." in llm_judge("experiments", "report", "qa/v").out
+    assert " 1 must_pass task (q7)." in batch(*flags, code=3, questions=QUESTIONS, new=ALL_BUT_MARKED, **others)
+    assert " 1 must_pass task (q7)." in llm_judge("experiments", "report", "qa/v").out
 
 
 def test_the_same_answers_to_other_questions_get_a_verdict_of_their_own(server):

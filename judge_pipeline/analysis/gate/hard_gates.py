@@ -96,7 +96,9 @@ def _minimum_check(
     mean, floor = f"The mean {metric.name}{turned}", f"the minimum of {minimum:g}"
     inapplicable = int((held & np.isnan(values) & ~unjudged).sum())
     basis = f" It does not apply to {inapplicable:,} of the {int(held.sum()):,} outputs." if inapplicable else ""
-    basis += _no_answer([(gap.model, f"{gap.missing:,} of {gap.asked:,} tasks", gap.names) for gap in gaps])
+    basis += _no_answer(
+        judged.run.kind, [(gap.model, f"{gap.missing:,} of {gap.asked:,} tasks", gap.names) for gap in gaps]
+    )
     if below:
         found = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {first_few(below)}."
     elif unknown or short:  # a sample may have no row at all of a model that answered little
@@ -143,21 +145,23 @@ def must_pass_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]
         found = Result.PASSED, "passed", f"{int(marked.sum()):,} {of_all} reached {mark}."
     result, label, reason = found
     reason += _no_answer(
+        judged.run.kind,
         [
             (gap.model, f"{gap.must_pass:,} must_pass task{'s' * (gap.must_pass > 1)}", gap.must_pass_names)
             for gap in gaps
-        ]
+        ],
     )
     yield _check("must_pass rows", result, label, reason.strip())
 
 
-def _no_answer(gaps: list[tuple[str, str, str]]) -> str:
+def _no_answer(kind: Kind, gaps: list[tuple[str, str, str]]) -> str:
     """A sentence to append, from each model with the count and the names of its tasks. Models alike are named once."""
     models = defaultdict[str, list[str]](list)
     for model, count, names in gaps:
         models[f"{count} ({names})"] += [model] if model else []
-    parts = [f"from {first_few(names)} " * bool(names) + f"to {tasks}" for tasks, names in models.items()]
-    return f" No answer {first_few(parts)}." if parts else ""
+    what, of, to = ("pair", "with", "for") if kind is Kind.PAIRWISE else ("answer", "from", "to")
+    parts = [f"{of} {first_few(names)} " * bool(names) + f"{to} {tasks}" for tasks, names in models.items()]
+    return f" No {what} {first_few(parts)}." if parts else ""
 
 
 def _mean(merits: Floats, full_marks: float = 0) -> float:
