@@ -8,8 +8,10 @@ import pandas as pd
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.columns.names import listed
 from judge_pipeline.datasets.facts import Problem, gather_facts
+from judge_pipeline.datasets.joins.roll import Unanswered
+from judge_pipeline.datasets.joins.shared_tasks import roll_of
 from judge_pipeline.datasets.records import Reader, line_word, raw_records
-from judge_pipeline.datasets.sampling import sample_ranks
+from judge_pipeline.datasets.sampling import drawn
 from judge_pipeline.datasets.stream import Paths, RowStream, dataset_name
 from judge_pipeline.datasets.text import storable
 from judge_pipeline.datasets.validity import find_problems
@@ -45,6 +47,7 @@ class Dataset:
     """One row per selected row, with `MANIFEST_COLUMNS`. `skipped` says why a row is invalid."""
     ignored_fields: str = ""
     """The bookkeeping inside messages and wrappers that the judge is not shown."""
+    unanswered: tuple[Unanswered, ...] = ()
 
     def columns_of(self, role: str) -> tuple[str, ...]:
         return tuple(self.columns[role].split(" + "))
@@ -113,6 +116,7 @@ def scan_dataset(paths: Paths, options: DatasetOptions, read: Reader = raw_recor
         duplicates=int(duplicated.sum()),
         manifest=manifest,
         ignored_fields=storable(listed(stream.ignored_fields)),
+        unanswered=(stream.roll or roll_of(facts, kind, has_ids)).unanswered(),
     )
 
 
@@ -124,8 +128,8 @@ def _manifest(facts: pd.DataFrame, problems: list[Problem], has_ids: bool, optio
     manifest = manifest[MANIFEST_COLUMNS]
     if options.sample is None:
         return manifest
-    lowest = np.argsort(sample_ranks(manifest, has_ids, options.seed), kind="stable")[: options.sample]
-    return manifest.iloc[np.union1d(lowest, np.flatnonzero(manifest["must_pass"]))].reset_index(drop=True)
+    selected = manifest["must_pass"] | drawn(manifest, has_ids, options.sample, options.seed)
+    return manifest[selected].reset_index(drop=True)
 
 
 def _places(facts: pd.DataFrame, problem: Problem, paths: list[str], has_ids: bool) -> str:

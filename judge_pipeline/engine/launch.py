@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from judge_pipeline.analysis.audit.label_file import read_labels
-from judge_pipeline.analysis.gate.hard_gates import minimums
+from judge_pipeline.analysis.gate.hard_gates import held_outputs, minimums
 from judge_pipeline.datasets.samples import SAMPLES
 from judge_pipeline.datasets.scan import Dataset
 from judge_pipeline.datasets.source import Source, open_source
@@ -81,10 +81,13 @@ def prepare(settings: Settings, stores: Stores, default_baseline: bool, source: 
         judge=judge,
         versions=provenance.versions(),
         git_commit=provenance.git_commit(),
+        unanswered=dataset.unanswered,
     )
     run = replace(run, blocked=run.gated)
     run = _afresh(run, stores) if settings.no_reuse else run
     minimums(run, settings)
+    if not dataset.errors:
+        held_outputs(dataset.manifest, dataset.kind, settings.subject)
     run = place(run, stores, default_baseline)
     baseline = stores.main().runs.get(run.baseline_id) if run.baseline_id else None
     facts = open_provider(judge, settings, stores.of(run).runs.last_sent(judge)).facts
@@ -158,10 +161,11 @@ def _run_id(settings: Settings, name: str, dataset: Dataset, judge: JudgeSpec) -
     return "-".join([*filter(None, words), hashlib.sha256(ascii(identity).encode()).hexdigest()[:10]])
 
 
-def _marks(dataset: Dataset) -> list[int]:
-    """A hash of each column that the gate reads and the fingerprint leaves out, where it is in use."""
+def _marks(dataset: Dataset) -> list[object]:
+    """What the gate reads and the fingerprint leaves out: a hash of each such column in use, and the missing tasks."""
     columns = (dataset.manifest[name] for name in ("must_pass", "tags") if name in dataset.manifest)
-    return [int(pd.util.hash_pandas_object(column).sum()) for column in columns if column.any()]
+    hashes = [int(pd.util.hash_pandas_object(column).sum()) for column in columns if column.any()]
+    return [*hashes, *map(tuple, dataset.unanswered)]
 
 
 def _afresh(run: Run, stores: Stores) -> Run:

@@ -69,3 +69,51 @@ def test_of_a_pair_the_subject_must_pass(server):
     rows = [{"output_a": "(worth 2)", "output_b": "(worth 9)", "must_pass": True}]
     judge(rows, code=1)
     judge(rows, "--subject", "B", code=0)
+
+
+@pytest.mark.parametrize(("subject", "code"), [("ours", 0), ("theirs", 1), ("a", 0), ("B", 1)])
+def test_of_a_pair_the_subject_is_held_to_the_minimum(server, subject, code):
+    rows = [{"model_a": "ours", "model_b": "theirs", "output_a": "(worth 9)", "output_b": "(worth 2)"}] * 5
+    printed = judge(rows, "--min-score", 0.6, "--subject", subject, code=code).out
+    assert ("0.111 of theirs." if code else "is 0.889 of ours, and meets") in printed
+
+
+def test_a_subject_that_is_in_no_must_pass_row_has_not_passed_them(server):
+    pair = {"output_a": "(worth 9)", "output_b": "(worth 9)"}
+    rows = [pair | {"model_a": "ours", "model_b": "x"}, pair | {"model_a": "y", "model_b": "x", "must_pass": True}]
+    judge(rows, "--subject", "ours", code=3)
+
+
+def test_a_mistyped_subject_is_refused_before_any_call(server):
+    rows = [{"model_a": "ours", "model_b": "theirs", "output_a": "Yes", "output_b": "No"}]
+    assert "one of: A, B, ours, theirs." in judge(rows, "--subject", "our", code=2).err
+    assert not server.calls
+
+
+@pytest.mark.parametrize("ids", [(), ("--column", "id=")])
+def test_rows_that_a_sample_has_only_because_they_must_pass_are_in_no_mean(server, ids):
+    def sampled(rows, *flags, code):
+        return judge(rows, "--sample", 20, "--json", *ids, *flags, code=code).json
+
+    plain = [worth(10)] * 40 + [worth(5)] * 160
+    marked = [worth(10, must_pass=True)] * 40 + plain[40:]
+    expected = sampled(plain, "--min-score", 0.7, "--run-name", "v1", code=1)
+    found = sampled(marked, "--min-score", 0.7, "--run-name", "v2", code=1)
+    assert (found["models"], found["gate"]["reasons"]) == (expected["models"], expected["gate"]["reasons"])
+    assert found["ok"] == 20 + found["undrawn"] > 40
+    assert llm_judge("experiments", "runs").out.count(f"{found['models']['all']['mean_score']:.3f}") == 2
+
+    v2 = found["run_id"]
+    changed = sampled([worth(9, must_pass=True)] * 40 + plain[40:], "--baseline", v2, code=0)["comparison"]
+    assert (changed["pairs"], changed["changed"], changed["coverage"]) == (20, 40 - found["undrawn"], 1)
+
+
+@pytest.mark.parametrize("last", [[], [worth(9)]], ids=["row deleted", "column lost"])
+def test_a_version_cannot_drop_the_baselines_must_pass_row_unseen(server, last):
+    rows, gate = [worth(9)] * 99, ("--baseline", "qa/v1", "--fail-on-regression")
+    judge([*rows, worth(9, must_pass=True)], "--run-name", "v1", code=0)
+    judge([*rows, worth(9, must_pass=True)], *gate, "--sample", 10, code=0)
+    assert "no longer marks 1 of the baseline's must_pass rows: r99." in judge(rows + last, *gate, code=3).out
+    llm_judge("experiments", "compare", "qa/v1", "qa/rows", "--fail-on-regression", "--min-coverage", 0)
+    llm_judge("experiments", "accept", "qa/rows")
+    judge(rows + last, *gate, code=0)

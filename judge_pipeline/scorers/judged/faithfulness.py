@@ -60,7 +60,7 @@ class Faithfulness(JudgedDefinition):
 class FaithfulnessScorer:
     def __init__(self, definition: Faithfulness, spec: JudgeSpec) -> None:
         self._prompt = ClaimsPrompt(spec, definition.max_tokens or ROOM)
-        self.metrics: tuple[Metric, ...] = (definition.metric(continuous=True), NO_CLAIMS)
+        self.metrics: tuple[Metric, ...] = (definition.metric(continuous=True, can_be_dodged=True), NO_CLAIMS)
 
     def questions(self, case: Case) -> list[Question]:
         return [Question(side, self._prompt) for side in each_side(case)]
