@@ -33,7 +33,10 @@ class Dataset:
     kind: Kind
     columns: dict[str, str]
     """Role to source column. Joined columns read `instruction + input`."""
+    headers: list[str]
     ignored: list[str]
+    has_context: bool
+    """In a column, or in some row's turns."""
     rows: int
     """All rows of the file, sampled or not."""
     fingerprint: str
@@ -107,7 +110,9 @@ def scan_dataset(paths: Paths, options: DatasetOptions, read: Reader = raw_recor
         path=dataset_name(paths),
         kind=kind,
         columns={role: storable(" + ".join(columns)) for role, columns in sources.items()},
+        headers=[storable(column) for column in stream.headers],
         ignored=[storable(column) for column in stream.ignored],
+        has_context="context" in sources or not facts["blank_context"].all(),
         rows=len(facts),
         fingerprint=fingerprint,
         errors=errors,

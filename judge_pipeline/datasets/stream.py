@@ -80,8 +80,13 @@ class RowStream:
                     yield entry
 
     @property
+    def headers(self) -> list[str]:
+        """Like the next three, it is complete once the rows have been read."""
+        return list(dict.fromkeys(column for records, _ in self._files for column in records.columns))
+
+    @property
     def ignored(self) -> list[str]:
-        """The columns that nothing uses. Like the next two, it is complete once the rows have been read."""
+        """The columns that nothing uses."""
         return list(dict.fromkeys(column for records, _ in self._files for column in records.ignored))
 
     @property

@@ -55,7 +55,7 @@ class ColumnsRead:
             unfilled = {name for name in unfilled if case.cell([name]) is None}
             if case.position in valid and (problem := self._problem(case)):
                 problems[case.position] = problem
-        if paths := sorted(name for name in unfilled if "." in name and name not in dataset.ignored):
+        if paths := sorted(name for name in unfilled if "." in name and name not in dataset.headers):
             raise UserError(f"A criterion reads '{paths[0]}', and no row has a value there. Check the path.")
         found = np.array(hashes, dtype="<i8")
         problem_of = manifest["position"].map(lambda position: problems.get(position, "")).astype("str")

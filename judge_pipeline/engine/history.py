@@ -17,7 +17,7 @@ from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.engine.stores import Stores
 from judge_pipeline.environment import in_ci
 from judge_pipeline.errors import UserError
-from judge_pipeline.store.records import PENDING, WAITING, JudgedRun, Run, Status
+from judge_pipeline.store.records import WAITING, JudgedRun, Run, Status
 from judge_pipeline.store.store import Store
 
 SILENCE = 30
@@ -121,7 +121,7 @@ def find_baseline(run: Run, stores: Stores, wait: bool = True) -> Baseline | NoB
     if not (run.follows and wait):
         if fixed and wait:
             fixed = _once_judged(fixed, run, stores.main())
-        return _unless_unfinished(fixed, stores) if fixed else NoBaseline()
+        return baseline_from(fixed, stores) if fixed else NoBaseline()
     earlier = _once_decided(run, stores.main())
     if waiting := waiting_before(run, stores.main()):
         reason = f"The version before it, {waiting.id}, waits for a batch. Collect or cancel that, and launch again."
@@ -139,15 +139,6 @@ def find_baseline(run: Run, stores: Stores, wait: bool = True) -> Baseline | NoB
     if not recorded and run.settings.fail_on_regression and in_ci():
         return NoBaseline(RECORD_ONE, expected=True)
     return NoBaseline("Nothing to compare with: this is a first run.")
-
-
-def _unless_unfinished(baseline: Run, stores: Stores) -> Baseline | NoBaseline:
-    """An unfinished run lacks just the rows that it changed, since the others were reused. So coverage says little."""
-    found = baseline_from(baseline, stores)
-    if unjudged := int((found.judged.rows["cause"] == PENDING).sum()):
-        reason = f"The baseline {baseline.id} has {unjudged:,} rows yet to judge. Resume it, or name another."
-        return NoBaseline(reason, expected=True)
-    return found
 
 
 def waiting_before(run: Run, store: Store) -> Run | None:

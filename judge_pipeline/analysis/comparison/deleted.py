@@ -7,9 +7,9 @@ from judge_pipeline.analysis.comparison.matching import match
 from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.slices import least_share
 from judge_pipeline.analysis.comparison.wording import UNNAMED
-from judge_pipeline.analysis.stats.paired import MIN_TASKS
+from judge_pipeline.analysis.stats.paired import EPSILON, MIN_TASKS
 from judge_pipeline.analysis.tags import tag_columns
-from judge_pipeline.store.records import JudgedRun
+from judge_pipeline.store.records import SKIPPED, JudgedRun
 
 
 def deleted_slices(pairing: Pairing, min_coverage: float) -> list[str]:
@@ -46,6 +46,16 @@ def lapsed_criteria(pairing: Pairing, min_coverage: float) -> list[str]:
             if testable and measure.known.sum() < least_share(min_coverage) * scored.sum():
                 labels.append(f"criterion '{metric.name}'")
     return labels
+
+
+def changes_the_baseline_lacks(pairing: Pairing, min_coverage: float) -> int:
+    """How many changed rows an unfinished baseline has no score for, if that is too many of them.
+
+    It has reused all its other rows, so it tends to lack just those that are being worked on.
+    """
+    valid = pairing.changed & (pairing.old["cause"] != SKIPPED).to_numpy(bool)
+    lacking = int((valid & ~pairing.old["ok"].to_numpy(bool)).sum())
+    return lacking if lacking > (1 - min_coverage) * valid.sum() + EPSILON else 0
 
 
 def lost_must_pass(baseline: JudgedRun, candidate: JudgedRun) -> list[str]:

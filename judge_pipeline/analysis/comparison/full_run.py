@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from judge_pipeline.analysis.comparison.deleted import deleted_slices, lapsed_criteria
+from judge_pipeline.analysis.comparison.deleted import changes_the_baseline_lacks, deleted_slices, lapsed_criteria
 from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.records import Conclusion, Evidence
 from judge_pipeline.analysis.comparison.slices import Cut, cuts, describe, listed, tested_slices, unseen, whole
@@ -91,6 +91,9 @@ def _lacking(pairing: Pairing, all_cuts: list[Cut], options: GateOptions) -> lis
         )
     elif blind:
         sentences.append(f"Most rows of {first_few(blind)} have no score in one of the runs.")
+    if lacking := changes_the_baseline_lacks(pairing, options.min_coverage):
+        changed = int(pairing.changed.sum())
+        sentences.append(f"The baseline has no score for {lacking:,} of the {changed:,} changed rows. Resume it.")
     if deleted := deleted_slices(pairing, options.min_coverage):
         sentences.append(f"The candidate lacks all or most rows of {first_few(deleted)}.")
     if lapsed := lapsed_criteria(pairing, options.min_coverage):

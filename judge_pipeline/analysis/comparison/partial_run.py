@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from judge_pipeline.analysis.comparison.confidence_sequence import KNOWN, Total
-from judge_pipeline.analysis.comparison.deleted import deleted_slices, lapsed_criteria
+from judge_pipeline.analysis.comparison.deleted import changes_the_baseline_lacks, deleted_slices, lapsed_criteria
 from judge_pipeline.analysis.comparison.pairing import Pairing
 from judge_pipeline.analysis.comparison.records import Conclusion, Evidence
 from judge_pipeline.analysis.comparison.slices import (
@@ -110,9 +110,9 @@ class Look:
 
     @cached_property
     def _barred(self) -> bool:
-        """Whether the full run may fail to pass whatever its scores: a lost slice or criterion, or another model."""
+        """Whether the full run may fail to pass whatever its scores: for want of evidence, or for another model."""
         pairing, min_coverage = self._pairing, self._options.min_coverage
-        if deleted_slices(pairing, min_coverage) or lapsed_criteria(pairing, min_coverage):
+        if any(lacks(pairing, min_coverage) for lacks in (deleted_slices, lapsed_criteria, changes_the_baseline_lacks)):
             return True
         changed = self._changed_in(self._whole)
         models = {*pairing.old["answered_by"][changed].unique()}

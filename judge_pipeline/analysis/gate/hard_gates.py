@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -68,47 +69,65 @@ def minimum_checks(judged: JudgedRun, options: GateOptions) -> Iterator[Check]:
         yield _minimum_check(sample, held, _gaps(judged, options.subject), metric, minimum, options.min_coverage)
 
 
+class Standing(NamedTuple):
+    """One model's scores on one metric."""
+
+    label: str
+    """Such as ` of gpt-4o`. Empty where there is one model."""
+    scores: Floats
+    lacking: float
+    """Rows that failed, or that it did not answer."""
+    rows: float
+    """With those to which the metric does not apply."""
+
+    def covered(self, min_coverage: float) -> bool:
+        needed = max(1, min_coverage * (len(self.scores) + self.lacking), min(min_coverage, MOST) * self.rows)
+        return len(self.scores) >= needed - EPSILON
+
+    def below(self, minimum: float, min_coverage: float) -> bool:
+        """With too few rows scored, a model fails only if full marks on the rest could not save it."""
+        full_marks = 0 if self.covered(min_coverage) else self.lacking
+        return bool(len(self.scores)) and _mean(self.scores, full_marks) < minimum - EPSILON
+
+
+def _standings(judged: JudgedRun, held: Mask, gaps: list[Unanswered], merits: Floats) -> Iterator[Standing]:
+    field, unjudged = entrants(judged), ~judged.rows["ok"].to_numpy(bool)
+    # Unanswered tasks count in proportion, since the rows may be a sample, or several for each task.
+    absent_per_row = {gap.model: gap.missing / max(gap.asked - gap.missing, 1) for gap in gaps}
+    models = _models(judged) if gaps else None
+    for code in np.unique(field.codes[held]).tolist():
+        own = held & (field.codes == code)
+        absent = 0 if models is None else own.sum() * absent_per_row.get(models[own][0], 0)
+        label = f" of {field.names[code]}" if len(field.names) > 1 else ""
+        yield Standing(label, merits[own & ~np.isnan(merits)], (own & unjudged).sum() + absent, own.sum() + absent)
+
+
 def _minimum_check(
     judged: JudgedRun, held: Mask, gaps: list[Unanswered], metric: Metric, minimum: float, min_coverage: float
 ) -> Check:
-    """With too few rows scored, a model fails only if full marks on the rest could not save it."""
-    field, values = entrants(judged), metric.merit(_by_side(judged, metric.key))
-    unjudged = np.broadcast_to(~judged.rows["ok"].to_numpy(bool), values.shape)
-    codes, models = np.unique(field.codes[held]).tolist(), _models(judged) if gaps else None
-    short = any(1 - gap.missing / gap.asked < min_coverage - EPSILON for gap in gaps)
-    below, unknown, lowest, model = [], [] if codes else ["0 of the sampled rows"], 1.0, ""
-    for code in codes:
-        own = held & (field.codes == code)
-        gap = None if models is None else next((gap for gap in gaps if gap.model == models[own][0]), None)
-        # Unanswered tasks count in proportion, since the rows may be a sample, or several for each task.
-        absent = own.sum() * gap.missing / max(gap.asked - gap.missing, 1) if gap else 0
-        scores, lacking = values[own & ~np.isnan(values)], (own & unjudged).sum() + absent
-        model = f" of {field.names[code]}" if len(field.names) > 1 else ""
-        needed = max(1, min_coverage * (len(scores) + lacking), min(min_coverage, MOST) * (own.sum() + absent))
-        covered = len(scores) >= needed - EPSILON
-        if len(scores) and _mean(scores, 0 if covered else lacking) < minimum - EPSILON:
-            below.append(f"{_beside(_mean(scores), minimum)}{model}")
-        elif not covered:
-            unknown.append(f"{len(scores):,} of the {round(own.sum() + absent):,} rows{model}")
-        else:
-            lowest = min(lowest, _mean(scores))
+    merits = metric.merit(_by_side(judged, metric.key))
+    standings = list(_standings(judged, held, gaps, merits))
+    below = [each for each in standings if each.below(minimum, min_coverage)]
+    thin = [each for each in standings if not each.covered(min_coverage)]
+    # A sample may have no row at all of a model that answered little.
+    unseen = not standings or any(1 - gap.missing / gap.asked < min_coverage - EPSILON for gap in gaps)
     turned = ", turned so that 1 is the best," if metric.lower_is_better else ""
     mean, floor = f"The mean {metric.name}{turned}", f"the minimum of {minimum:g}"
-    inapplicable = int((held & np.isnan(values) & ~unjudged).sum())
-    basis = f" It does not apply to {inapplicable:,} of the {int(held.sum()):,} outputs." if inapplicable else ""
-    basis += _no_answer(
-        judged.run.kind, [(gap.model, f"{gap.missing:,} of {gap.asked:,} tasks", gap.names) for gap in gaps]
-    )
     if below:
-        found = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {first_few(below)}."
-    elif unknown or short:  # a sample may have no row at all of a model that answered little
-        few = f": only {first_few(unknown)} have one" if unknown else ""
-        found = Result.UNKNOWN, "insufficient data", f"{mean} cannot be held to {floor}{few}."
+        figures = first_few([_beside(_mean(each.scores), minimum) + each.label for each in below])
+        result, label, reason = Result.FAILED, "below the minimum score", f"{mean} is below {floor}: {figures}."
+    elif thin or unseen:
+        counts = [f"{len(each.scores):,} of the {round(each.rows):,} rows{each.label}" for each in thin]
+        few = f": only {first_few(counts or ['0 of the sampled rows'])} have one" if thin or not standings else ""
+        result, label, reason = Result.UNKNOWN, "insufficient data", f"{mean} cannot be held to {floor}{few}."
     else:
-        figure = _beside(lowest, minimum) + (" or more for each model" if len(codes) > 1 else model)
-        found = Result.PASSED, "passed", f"{mean} is {figure}, and meets {floor}."
-    result, label, reason = found
-    return _check(f"minimum {metric.name}", result, label, reason + basis)
+        figure = _beside(min(_mean(each.scores) for each in standings), minimum)
+        whose = " or more for each model" if len(standings) > 1 else standings[0].label
+        result, label, reason = Result.PASSED, "passed", f"{mean} is {figure}{whose}, and meets {floor}."
+    if inapplicable := int((held & np.isnan(merits) & judged.rows["ok"].to_numpy(bool)).sum()):
+        reason += f" It does not apply to {inapplicable:,} of the {int(held.sum()):,} outputs."
+    missing = [(gap.model, f"{gap.missing:,} of {gap.asked:,} tasks", gap.names) for gap in gaps]
+    return _check(f"minimum {metric.name}", result, label, reason + _no_answer(judged.run.kind, missing))
 
 
 def missed_must_pass(judged: JudgedRun, options: GateOptions) -> Mask:

@@ -57,6 +57,6 @@ def _directions(launch: Launch) -> list[Text]:
 
 def _hint(launch: Launch) -> Text | None:
     columns, names = launch.dataset.columns, [each.name for each in launch.run.criteria]
-    if "context" not in columns or "reference" in columns or "Faithfulness" in names:
+    if not launch.dataset.has_context or "reference" in columns or "Faithfulness" in names:
         return None
     return Text("The rows have a context. The criterion Faithfulness checks each claim against it.", Tone.QUIET)

@@ -44,7 +44,7 @@ USUAL_EXPLANATIONS = 3
 
 class Faithfulness(JudgedDefinition):
     def settled(self, dataset: "Dataset") -> Self:
-        if "context" not in dataset.columns:
+        if not dataset.has_context:
             raise UserError("The dataset has no context. Add that column, or name one with --column context=NAME.")
         if self.lower_is_better:
             raise UserError("It is the supported share, so higher is better. Remove lower_is_better.")

@@ -49,7 +49,7 @@ def find_sources(prompt: str, dataset: "Dataset") -> Sources:
     sources = {}
     for name in names_in(prompt):
         if (source := _source(name, dataset)) is None:
-            known = [*("task" if role == TASK else role for role in dataset.columns), *dataset.ignored]
+            known = dict.fromkeys([*("task" if role == TASK else role for role in dataset.columns), *dataset.headers])
             raise UserError(f"The prompt has {{{{{name}}}}}, which is no role or column. Use one of: {listed(known)}.")
         sources[name] = source
         if (twin := twin_of(name)) and (source := _source(twin, dataset)):
@@ -59,20 +59,21 @@ def find_sources(prompt: str, dataset: "Dataset") -> Sources:
 
 def _source(name: str, dataset: "Dataset") -> str | tuple[str, ...] | None:
     role = SPELLINGS.get(normalise(name), normalise(name))
-    if role == "output" or (role in (TASK, *OUTPUTS, "reference", "context") and role in dataset.columns):
+    if role == "output" or (role == "context" and dataset.has_context):
+        return role
+    if role in (TASK, *OUTPUTS, "reference") and role in dataset.columns:
         return role
     if role in ("model_a", "model_b") and dataset.columns.get("model_a") == dataset.columns.get("model_b"):
         return None  # a pair that --against made holds the columns of one of its rows
     if role in dataset.columns:
         return dataset.columns_of(role)
-    headers = [*(column for each in dataset.columns for column in dataset.columns_of(each)), *dataset.ignored]
-    column = find_column(name, headers)
+    column = find_column(name, dataset.headers)
     filled = [each for each in dataset.columns if column in dataset.columns_of(each)]
     if filled and set(filled) <= set(OUTPUTS):
         return filled[0] if len(filled) == 1 else "output"
     if column:
         return (column,)
-    return (name,) if root_of(name, headers) else None
+    return (name,) if root_of(name, dataset.headers) else None
 
 
 def require_something_to_grade(prompt: str, sources: Sources, dataset: "Dataset") -> None:
