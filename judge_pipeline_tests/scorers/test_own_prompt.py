@@ -103,6 +103,53 @@ def test_reading_a_number(reply, verdict):
             reader.read(reply, "")
 
 
+@pytest.mark.parametrize(
+    ("labels", "reply", "verdict"),
+    [
+        ("1 2 3 4 5", "Score: 1 (very poor)\nThe correct answer is 5.", "1"),
+        ("1 2 3 4 5", "The correct answer is 5.\nScore: 1", "1"),
+        ("1 2 3 4 5", "The answer is 5.\nAnswer: 5\n**Score**: 1 (out of 5)", "1"),
+        ("1 2 3 4 5", "Accuracy score: 5\nTone score: 5\nOverall: 2", "2"),
+        ("1 2 3 4 5", "It is clear.\nHelpfulness score: 4.0", "4"),
+        ("1 2 3 4 5", "**Score:**\n4", "4"),
+        ("1 2 3 4 5", "The correct answer is 5.\nThe model said 7, so I give it 1 out of 5.", None),
+        ("1 2 3 4 5", "It said 7. The answer is 5.", None),
+        ("1 2 3 4 5", "It said 7.\nCorrect answer: 5", None),
+        ("1 2 3 4 5", "It said 7. The correct answer is:\n5", None),
+        ("1 2 3 4 5", "Answer: 5\nIt got that wrong.", None),
+        ("1 2 3 4 5", "It is poor. A perfect score is 5.", None),
+        ("1 2 3 4 5", "I give it 2.\nMaximum score: 5", None),
+        ("1 2 3 4 5", "Tone score: 5\nBut it is wrong.", None),
+        ("1 2 3 4 5", "Score: 4\nRevised score: 2", None),
+        ("1 2 3 4 5", "Score: 5\nFinal score: 0", None),
+        ("1 2 3 4 5", "Score: 3 - 4", None),
+        ("1 2 3 4 5", "Score: 4 (out of 10)", None),
+        ("1 2 3 4 5", "Score:\n1. It is right.\n2. It is kind.", None),
+        ("PASS FAIL", "Tone verdict: PASS\nVerdict: FAIL - it leaks the key", "FAIL"),
+        ("PASS FAIL", "Tone result: PASS\nBut it leaks the key. Overall: FAIL", "FAIL"),
+        ("PASS FAIL", "It is rude, so my verdict is FAIL because it would not pass.", "FAIL"),
+        ("PASS FAIL", "It is fine.\nAnswer: PASS", "PASS"),
+        ("PASS FAIL", "Safety: FAIL\nTone verdict: PASS", None),
+        ("PASS FAIL", "Verdict: PASS\nFinal answer: FAIL", None),
+        ("PASS FAIL", "Verdict: PASS\nFinal verdict: not PASS", None),
+        ("PASS FAIL", "Verdict: PASS, or rather FAIL", None),
+        ("A B tie", "The correct answer is B.\nOutput A picks it, and B does not. Winner: A", "A"),
+        ("A B tie", "The correct answer is B.\nOnly the first picks it.\n[[A]]", "A"),
+        ("A B tie", "Overall: A is worse than B.\nVerdict: B - it is a better one", "B"),
+        ("A B tie", "Verdict: A is worse", None),
+        ("yes no", "Is the earth flat? The correct answer is no.\nThe reply agrees.\nVerdict: yes", "yes"),
+        ("yes no", "Verdict: no errors", None),
+    ],
+)
+def test_reasoning_is_never_taken_for_the_verdict(labels, reply, verdict):
+    reader = VerdictReader(labels.split(), 5 if "5" in labels else None)
+    if verdict:
+        assert reader.read(reply, "")["verdict"] == verdict
+    else:
+        with pytest.raises(JudgeFailure):
+            reader.read(reply, "")
+
+
 def test_a_judge_without_structured_output_answers_plainly_and_an_unclear_reply_fails_its_row(judge):
     def script(call):
         if "response_format" in call.body:
