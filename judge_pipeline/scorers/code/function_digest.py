@@ -1,55 +1,158 @@
 """Telling when a Python function has changed."""
 
 import contextlib
+import dataclasses
+import datetime
 import dis
 import hashlib
 import inspect
+import numbers
+import operator
 import re
+from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType
+from enum import Enum
+from functools import cached_property, partial, partialmethod
+from pathlib import PurePath
+from types import BuiltinMethodType, CodeType, FunctionType, MappingProxyType, MethodType, SimpleNamespace
 from typing import Any
 
-from judge_pipeline.environment import secrets
+import numpy as np
+import pandas as pd
 
-CONSTANTS = (str, bytes, int, float, type(None), re.Pattern)
+from judge_pipeline.environment import secrets
+from judge_pipeline.marking import MARK
+
+CONSTANTS = (str, bytes, int, float, type(None))
+PRINTED = (
+    *(numbers.Number, np.generic, range, slice, PurePath, datetime.date, datetime.timedelta),
+    *(operator.itemgetter, operator.attrgetter),
+)
+"""Values that `repr` gives in full."""
+FIXED_PARTS: dict[type, tuple[str, ...]] = {
+    re.Pattern: ("pattern", "flags"),
+    Enum: ("name", "value"),
+    partial: ("func", "args", "keywords"),
+    partialmethod: ("func", "args", "keywords"),
+    MethodType: ("__func__", "__self__"),
+    BuiltinMethodType: ("__name__", "__self__"),
+    staticmethod: ("__func__",),
+    classmethod: ("__func__",),
+    property: ("fget",),
+    cached_property: ("func",),
+}
+"""Objects that never change, and the attributes that they consist of."""
 DEEPEST = 20
+
+Definition = FunctionType | type
 
 
 def digests_of(function: Callable[..., Any]) -> tuple[str, str]:
-    """Two hashes of a function and of all that it uses from its own module.
+    """Two hashes of a function, of the functions and classes of its module that it reaches, and of their values.
 
-    The first covers source and constants, and is the same on every machine. The second covers what may differ between
-    processes: the code as it was loaded, and the contents of lists, sets and dicts.
+    The first covers source and the values that cannot change, and is the same on every machine. The second also covers
+    what may differ between processes: the code as it was loaded, and the contents of lists, tables and other objects.
     """
-    source, state = [], []
-    seen: set[int] = set()
-    waiting, private = [function], secrets()
-    while waiting:
-        current = inspect.unwrap(waiting.pop())
-        if id(current) in seen:
-            continue
-        seen.add(id(current))
-        if inspect.isclass(current):
-            waiting += [each for each in vars(current).values() if isinstance(each, FunctionType)]
-            continue
-        if not isinstance(current, FunctionType):
-            continue
-        loaded = _instructions(current.__code__)
-        state.append(loaded)
-        source.append(_source_of(current) or loaded)
-        for name, value in _values_used(current):
-            if callable(value):
-                waiting += [value] if getattr(value, "__module__", None) == function.__module__ else []
-            elif not (isinstance(value, str) and value in private):
-                is_constant = isinstance(value, (*CONSTANTS, tuple, frozenset))
-                (source if is_constant else state).append(f"{name}={_spelled(value)}")
-    return _hash(source), _hash(state)
+    module = inspect.unwrap(function).__globals__.get("__name__")
+    everything, constants = _Speller(module, only_fixed=False), _Speller(module, only_fixed=True)
+    state, assigned = [everything.spell(function)], set()
+    for each in everything.definitions:  # it grows as they are spelled
+        known = len(everything.definitions)
+        state += [_instructions(each), *map(everything.spell, [*_values_used(each), *_attributes(each)])]
+        everything.sort_from(known)
+        assigned |= _names(each, "STORE_ATTR")
+    source = set()
+    for each in everything.definitions:
+        values = _values_used(each) + [(name, value) for name, value in _attributes(each) if name not in assigned]
+        source.add(_hash([_source_of(each) or _instructions(each), *filter(None, map(constants.spell_named, values))]))
+    return _hash(sorted(source)), _hash(state)
 
 
-def _source_of(function: FunctionType) -> str:
-    """Empty for a function that was typed at a prompt."""
-    with contextlib.suppress(OSError, SyntaxError):
-        return inspect.getsource(function)
+class _Speller:
+    """Spells values as text that is the same in every process, and notes the module's own code that they hold."""
+
+    def __init__(self, module: str | None, only_fixed: bool) -> None:
+        """With `only_fixed`, whatever could change while a process runs, or belongs to a library, is an empty text."""
+        self.definitions: list[Definition] = []
+        self._module, self._only_fixed, self._secrets = module, only_fixed, secrets()
+        self._spelled: dict[int, tuple[Any, str]] = {}
+        """By id, with the value, so that its id is not given to another."""
+
+    def spell(self, value: Any, depth: int = 0) -> str:
+        if isinstance(value, CONSTANTS):
+            return "" if isinstance(value, str) and value in self._secrets else repr(value)
+        if id(value) not in self._spelled:
+            self._spelled[id(value)] = value, ""  # for where it holds itself
+            self._spelled[id(value)] = value, self._spell_object(value, depth)
+        return self._spelled[id(value)][1]
+
+    def spell_named(self, named: tuple[str, Any]) -> str:
+        text = self.spell(named[1])
+        return text and f"{named[0]}={text}"
+
+    def sort_from(self, start: int) -> None:
+        """A set gives up its functions in an order that differs between processes."""
+        self.definitions[start:] = sorted(self.definitions[start:], key=_name_and_code)
+
+    def _spell_object(self, value: Any, depth: int) -> str:
+        if self._is_own(value):
+            self.definitions.append(value)
+            return value.__qualname__ if self._only_fixed else _name_and_code(value)
+        parts = _fixed_parts(value)
+        if parts is None and self._only_fixed:
+            return ""
+        if parts is None:
+            parts = self._other_parts(value)
+        texts = [self.spell(part, depth + 1) for part in parts] if depth < DEEPEST else []
+        kind = self.spell(type(value)) if self._is_own(type(value)) else ""
+        return _hash([kind, *(sorted(texts) if isinstance(value, set | frozenset) else texts)])
+
+    def _is_own(self, value: Any) -> bool:
+        if isinstance(value, FunctionType):  # a decorator's wrapper has the `__module__` of what it wraps
+            return value.__globals__.get("__name__") == self._module
+        return isinstance(value, type) and value.__module__ == self._module
+
+    def _other_parts(self, value: Any) -> list[Any]:
+        """A library's own objects, such as a client, are not looked into: much in them differs between processes."""
+        parts = _contents(value)
+        if self._is_own(type(value)) or dataclasses.is_dataclass(type(value)) or isinstance(value, SimpleNamespace):
+            return [*parts, object.__getstate__(value)]
+        if callable(value) and getattr(value, "__module__", None) == self._module:
+            return [getattr(value, "__wrapped__", None)]
+        return [(value if isinstance(value, Definition) else type(value)).__qualname__, *parts]
+
+
+def _fixed_parts(value: Any) -> list[Any] | None:
+    """What an object that never changes consists of. None for any other."""
+    if isinstance(value, tuple | frozenset):
+        return list(value)
+    if dataclasses.is_dataclass(type(value)) and value.__dataclass_params__.frozen:
+        return [getattr(value, field.name, None) for field in dataclasses.fields(value)]
+    for kind, names in FIXED_PARTS.items():
+        if isinstance(value, kind):
+            return [
+                tuple(getattr(value, name).items()) if name == "keywords" else getattr(value, name) for name in names
+            ]
+    return None
+
+
+def _contents(value: Any) -> list[Any]:
+    if isinstance(value, dict | MappingProxyType):
+        return [*value.items(), value.default_factory if isinstance(value, defaultdict) else None]
+    if isinstance(value, list | set | deque):
+        return list(value)
+    if isinstance(value, pd.Series | pd.DataFrame | pd.Index):
+        return [value.to_numpy(), *(() if isinstance(value, pd.Index) else value.axes)]
+    if isinstance(value, np.ndarray):
+        data = value.tolist() if value.dtype.hasobject else hashlib.sha256(value.tobytes()).digest()
+        return [value.shape, str(value.dtype), data]
+    return [repr(value)] if isinstance(value, PRINTED) else []
+
+
+def _source_of(definition: Definition) -> str:
+    """Empty for what was typed at a prompt, and for a class in a notebook."""
+    with contextlib.suppress(OSError, SyntaxError, TypeError):
+        return inspect.getsource(definition if isinstance(definition, type) else definition.__code__)
     return ""
 
 
@@ -60,34 +163,42 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
             yield from _nested(constant)
 
 
-def _instructions(code: CodeType) -> str:
-    return repr([(each.co_code, each.co_names, _spelled(each.co_consts)) for each in _nested(code)])
+def _code_of(definition: Definition) -> list[CodeType]:
+    return [] if isinstance(definition, type) else list(_nested(definition.__code__))
 
 
-def _values_used(function: FunctionType) -> list[tuple[str, Any]]:
-    """Its defaults, and the globals and enclosing variables that it reads. One that it assigns to is a counter."""
-    steps = [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
-    read = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
-    assigned = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
-    values = {name: function.__globals__[name] for name in read if name in function.__globals__}
-    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
+def _instructions(definition: Definition) -> str:
+    spell = _Speller("", only_fixed=True).spell
+    return repr([(code.co_code, code.co_names, spell(code.co_consts)) for code in _code_of(definition)])
+
+
+def _name_and_code(definition: Definition) -> str:
+    return definition.__qualname__ + _instructions(definition)
+
+
+def _names(definition: Definition, *operations: str) -> set[str]:
+    steps = (step for code in _code_of(definition) for step in dis.get_instructions(code))
+    return {step.argval for step in steps if step.opname in operations}
+
+
+def _values_used(definition: Definition) -> list[tuple[str, Any]]:
+    """A function's defaults, and the globals and enclosing variables that it reads. One it assigns is a counter."""
+    if isinstance(definition, type):
+        return [("bases", definition.__bases__)]
+    read = _names(definition, "LOAD_GLOBAL", "LOAD_NAME")
+    values = {name: definition.__globals__[name] for name in read if name in definition.__globals__}
+    for name, cell in zip(definition.__code__.co_freevars, definition.__closure__ or (), strict=True):
         with contextlib.suppress(ValueError):  # it has no value yet
             values[name] = cell.cell_contents
-    values |= {f"default {number}": value for number, value in enumerate(function.__defaults__ or ())}
-    values |= function.__kwdefaults__ or {}
-    return [(name, values[name]) for name in sorted(values.keys() - assigned)]
+    values |= {f"default {number}": value for number, value in enumerate(definition.__defaults__ or ())}
+    values |= definition.__kwdefaults__ or {}
+    return [(name, values[name]) for name in sorted(values.keys() - _names(definition, "STORE_GLOBAL", "STORE_DEREF"))]
 
 
-def _spelled(value: Any, depth: int = 0) -> str:
-    """Plain data as text that is the same in every process. Of any other object, only the type."""
-    if isinstance(value, re.Pattern):
-        return repr((value.pattern, value.flags))
-    if isinstance(value, CONSTANTS):
-        return repr(value)
-    if depth < DEEPEST and isinstance(value, list | tuple | dict | set | frozenset):
-        items = [_spelled(item, depth + 1) for item in (value.items() if isinstance(value, dict) else value)]
-        return f"[{', '.join(sorted(items) if isinstance(value, set | frozenset) else items)}]"
-    return type(value).__name__
+def _attributes(definition: Definition) -> list[tuple[str, Any]]:
+    """Without the data that Python and libraries keep under names such as `__doc__`."""
+    items = sorted(vars(definition).items())
+    return [(name, value) for name, value in items if name != MARK and (callable(value) or not name.startswith("__"))]
 
 
 def _hash(parts: list[str]) -> str:
