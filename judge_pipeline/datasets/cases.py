@@ -42,8 +42,8 @@ class Case:
     """The URL of each image, by the name in its `image_marker`."""
     last_words: tuple[str, ...] = ()
     """For each output that is a trace, the last thing that the assistant said."""
-    own_turns: tuple[str, ...] = ()
-    """For each output that is a trace, all of it but the turns of the user and the system prompts."""
+    read_conduct: tuple[Callable[[], str], ...] = field(default=(), compare=False)
+    """For each output that is a trace, what gives its `conduct`. Few runs need that, so it is not made in advance."""
     speakers: tuple[tuple[str, ...], ...] = ()
     """For the task and then each output, the name in front of each turn. Empty for a row of plain text."""
     as_seen_by: "Callable[[int], Case] | None" = None
@@ -56,10 +56,9 @@ class Case:
         """The outputs without their tool calls and earlier turns, for matching with a reference."""
         return self.last_words or self.outputs
 
-    @property
-    def conduct(self) -> tuple[str, ...]:
-        """All that the assistant did in each output, tool calls and results included."""
-        return self.own_turns or self.outputs
+    def conduct(self, side: int) -> str:
+        """All that the assistant did in one output, tool calls and results included, as it was written."""
+        return self.read_conduct[side]() if self.read_conduct else self.outputs[side]
 
     def side(self, side: int) -> "Case":
         """The case with only one of its outputs, for a criterion that grades each by itself."""
@@ -70,7 +69,7 @@ class Case:
             own,
             outputs=own.outputs[only],
             last_words=own.last_words[only],
-            own_turns=own.own_turns[only],
+            read_conduct=own.read_conduct[only],
             speakers=own.speakers[:1] + own.speakers[1:][only],
         )
 

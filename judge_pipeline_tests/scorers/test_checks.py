@@ -5,6 +5,7 @@ import pytest
 
 from judge_pipeline.scorers.code import checks
 from judge_pipeline_tests.support.commands import llm_judge, read_csv, write_jsonl
+from judge_pipeline_tests.support.conversations import FORMATS, PARTS, assistant, called, user
 from judge_pipeline_tests.support.criteria import column, judged, rows_of, stored_bytes
 
 SCHEMA = {
@@ -91,3 +92,22 @@ def test_what_the_user_said_is_not_searched():
     checks = {"contains": "refund", "not_contains": "fool", "regex": "Hello"}
     result = judged(rows, [{"name": key, key: value} for key, value in checks.items()], "--grade", "conversation")
     assert [result.rows[0][f"{key}_score"] for key in checks] == [0, 1, 1]
+
+
+def test_an_agent_is_searched_as_it_wrote_in_every_format_and_without_our_labels():
+    texts = {part: part for part in PARTS} | {"argument": 'DROP TABLE "users"', "result": 'C:\\new\n"é"'}
+    checks = [
+        {"regex": r"\d|assistant|\[tool|tool:|gpt:"},
+        {"not_contains": texts["argument"]},
+        {"contains": [texts[part] for part in ("aside", "tool", "argument", "result", "answer")]},
+    ]
+    rows = [{"messages": write(texts)} for write in FORMATS]
+    result = judged(rows, [{"name": name, **keys} for name, keys in zip("abc", checks, strict=True)])
+    assert [[row[f"{name}_score"] for name in "abc"] for row in result.rows] == [[0, 0, 1]] * len(FORMATS)
+
+
+def test_keys_and_what_only_looks_like_a_label_are_searched():
+    said = assistant("<think>Hm.</think>Done.\n[tool call 7] x")
+    rows = [{"messages": [user("Go"), *called("rm", '{"say":"\\u00e9"}', force=True), said]}]
+    whole = r'^rm\n\{"force": true\}\n\{"say":"é"\}\nDone\.\n\[tool call 7\] x$'
+    assert column(judged(rows, [{"name": "Mine", "regex": whole}]), "mine_score") == [1]

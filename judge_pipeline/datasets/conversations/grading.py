@@ -102,11 +102,11 @@ def last_words(output: Sequence[Turn]) -> str:
     return next(filter(None, said), "")
 
 
-def own_turns(output: Sequence[Turn]) -> str:
-    """The output without what was said to the assistant."""
-    return transcript(
-        [turn for turn in output if turn.speaker not in (Speaker.USER, Speaker.SYSTEM)], Speaker.ASSISTANT
-    )
+def conduct(output: Sequence[Turn]) -> str:
+    """What the assistant wrote, sent and got back, each on a new line. It has none of a transcript's labels."""
+    own = (turn for turn in output if turn.speaker not in (Speaker.USER, Speaker.SYSTEM))
+    parts = (part for turn in own for part in turn.parts if part.kind is not PartKind.CONTEXT)
+    return "\n".join(text for part in parts for text in part.originals())
 
 
 def _last_reply(side: Side) -> tuple[int, int]:

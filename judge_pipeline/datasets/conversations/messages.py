@@ -63,7 +63,7 @@ def read_messages(messages: list[Any], reader: PartReader) -> list[Turn]:
 
 def reply(value: Any, reader: PartReader) -> Turn:
     """An assistant's turn, from its content alone."""
-    return Turn(Speaker.ASSISTANT, "assistant", tuple(_without_think_block(reader.content(value), reader)))
+    return Turn(Speaker.ASSISTANT, "assistant", tuple(reader.without_leading_thought(reader.content(value))))
 
 
 def _role_and_fields(message: Fields) -> tuple[str, Fields]:
@@ -132,7 +132,7 @@ def _parts(fields: Fields, speaker: Speaker, reader: PartReader) -> list[Part]:
             if key in each:
                 parts += reader.thinking(each.pop(key))
     content = reader.content(take(fields, "content", "parts", "value"))
-    parts += _without_think_block(content, reader) if speaker is Speaker.ASSISTANT else content
+    parts += reader.without_leading_thought(content) if speaker is Speaker.ASSISTANT else content
     if not (fields or extra):  # as in most messages
         return parts
     parts += map(reader.image, as_list(take(fields, "images")))
@@ -174,10 +174,3 @@ def _is_result(part: Any) -> bool:
     if not isinstance(part, dict):
         return False
     return part.get("type") in RESULT_TYPES or bool(part.get("functionResponse") or part.get("function_response"))
-
-
-def _without_think_block(parts: list[Part], reader: PartReader) -> list[Part]:
-    if not parts or parts[0].kind is not PartKind.TEXT:
-        return parts
-    text = reader.without_think_block(parts[0].text)
-    return [Part(PartKind.TEXT, text), *parts[1:]] if text else parts[1:]

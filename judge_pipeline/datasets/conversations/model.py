@@ -1,10 +1,15 @@
 """What a conversation is, whatever format it came in, and how it reads as text."""
 
-from collections.abc import Iterable, Sequence
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from judge_pipeline.datasets.cases import image_marker
+
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 
 class InvalidRow(Exception):
@@ -30,12 +35,24 @@ class PartKind(StrEnum):
     UNKNOWN = "unknown"
 
 
-class Part(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Part:
     kind: PartKind
     text: str
     """For an image, its name. For something unknown, its JSON."""
     number: int = 0
     """Ties a tool's result to its call. It stands in for the call's id, which is random."""
+    made_of: "tuple[Part | str, ...]" = field(default=(), compare=False)
+    """What the file had, where `text` has marks of ours."""
+
+    def originals(self, is_data: bool = False) -> Iterator[str]:
+        """The texts as they were written. Where a tool's data is JSON, its strings are decoded."""
+        is_data = is_data or self.kind in (PartKind.CALL, PartKind.RESULT, PartKind.UNKNOWN)
+        for each in () if self.kind is PartKind.IMAGE else self.made_of or (self.text,):
+            if isinstance(each, Part):
+                yield from each.originals(is_data)
+            elif each:
+                yield _unescaped(each) if is_data else each
 
     def __str__(self) -> str:
         if self.kind in (PartKind.TEXT, PartKind.UNKNOWN):
@@ -84,3 +101,14 @@ def transcript(turns: Sequence[Turn], unlabelled: Speaker | None = None) -> str:
     if len(turns) == 1 and turns[0].speaker is unlabelled and not turns[0].name:
         return turns[0].text
     return "\n\n".join(map(str, turns))
+
+
+def _unescaped(text: str) -> str:
+    """JSON with each string as it reads, between its quotes. Any other text is returned as it is."""
+    if "\\" not in text:
+        return text
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        return text
+    return _JSON_STRING.sub(lambda string: f'"{json.loads(string[0], strict=False)}"', text)

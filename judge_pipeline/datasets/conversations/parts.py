@@ -79,7 +79,7 @@ class PartReader:
             return self._part(value)
         text = as_text(value)
         if "[tool " in text:  # a call that is only written out must not pass for one that was made
-            text = _MARKER.sub(r"\\", text)
+            return [Part(PartKind.TEXT, _MARKER.sub(r"\\", text), made_of=(text,))]
         return [Part(PartKind.TEXT, text)] if text else []
 
     def without_think_block(self, text: str) -> str:
@@ -89,6 +89,16 @@ class PartReader:
         self.thoughts_left_out += 1
         return text[block.end() :]
 
+    def without_leading_thought(self, parts: list[Part]) -> list[Part]:
+        """An assistant's content, without the <think> block that it opens with."""
+        if not parts or parts[0].kind is not PartKind.TEXT:
+            return parts
+        text = self.without_think_block(parts[0].text)
+        if text == parts[0].text:
+            return parts
+        written = tuple(_THINK_BLOCK.sub("", each, count=1) for each in parts[0].originals())
+        return [Part(PartKind.TEXT, text, made_of=written), *parts[1:]] if text else parts[1:]
+
     def thinking(self, value: Any) -> list[Part]:
         if self._keep_thinking:
             return self.marked(PartKind.THINKING, value)
@@ -96,8 +106,9 @@ class PartReader:
         return []
 
     def marked(self, kind: PartKind, value: Any) -> list[Part]:
-        text = as_lines(self.content(value))
-        return [] if is_blank(text) else [Part(kind, text)]
+        parts = self.content(value)
+        text = as_lines(parts)
+        return [] if is_blank(text) else [Part(kind, text, made_of=tuple(parts))]
 
     def image(self, value: Any) -> Part:
         """An image is named by its hash, so the text that stands for it differs whenever the image does."""
@@ -119,13 +130,14 @@ class PartReader:
         call_id = as_text(take(fields, *_CALL_IDS))
         name = as_text(take(fields, "name", "toolName"))
         arguments = as_text(decoded(take(fields, "arguments", "args", "input", "inputParameters", "input_parameters")))
-        text = f"{name}({'' if arguments == '{}' else arguments})"
+        arguments = "" if arguments == "{}" else arguments
+        text = f"{name}({arguments})"
         if Part(PartKind.CALL, text, self._numbers.get(call_id, 0)) in earlier:
             return self.rest(fields)
         self._calls += 1
         if call_id:
             self._numbers[call_id] = self._calls
-        return [Part(PartKind.CALL, text, self._calls), *self.rest(fields)]
+        return [Part(PartKind.CALL, text, self._calls, (name, arguments)), *self.rest(fields)]
 
     def result(self, fields: Fields) -> Part:
         """A tool's result, with whatever else its object holds."""
@@ -136,11 +148,9 @@ class PartReader:
             del fields["is_error"]
         value = take(fields, "content", "output", "response", "result", "tool_result", "value", "parts")
         items = value if isinstance(value, list) else [value]
-        if any(_is_result_part(item) for item in items):
-            text = as_lines(self.content(items) + self.rest(fields))
-        else:
-            text = as_lines(self.content(as_text(value)) + self.rest(fields))
-        return Part(PartKind.RESULT, f"{name}: {text}" if name else text, number)
+        parts = self.content(items if any(map(_is_result_part, items)) else as_text(value)) + self.rest(fields)
+        text = as_lines(parts)
+        return Part(PartKind.RESULT, f"{name}: {text}" if name else text, number, (name, *parts))
 
     def rest(self, fields: Fields) -> list[Part]:
         """The keys that no reader took, as JSON."""

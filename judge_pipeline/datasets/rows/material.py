@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
 from judge_pipeline.datasets.cases import Case, Kind
-from judge_pipeline.datasets.conversations.grading import Side, divide, last_words, own_turns
+from judge_pipeline.datasets.conversations.grading import Side, conduct, divide, last_words
 from judge_pipeline.datasets.conversations.model import Speaker, Turn, transcript
 from judge_pipeline.datasets.rows.entry import make_case
 
@@ -65,7 +66,7 @@ class Material:
         if self.sides[0].prompts != self.sides[-1].prompts:
             case.as_seen_by = lambda side: self.set_up_as(self, side).as_case(kind, position, row_id, columns, False)[0]
         case.last_words = tuple(map(last_words, division.outputs))
-        case.own_turns = tuple(map(own_turns, division.outputs))
+        case.read_conduct = tuple(partial(conduct, turns) for turns in division.outputs)
         case.speakers = tuple(
             tuple(turn.who for turn in turns) for turns in (self.setup + division.task, *division.outputs)
         )

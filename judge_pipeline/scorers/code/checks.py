@@ -123,14 +123,15 @@ class Regex(Check):
         return self
 
     def fault(self, case: Case, side: int) -> str:
-        return "" if search(self.regex, case.conduct[side]) else "It has no match for the pattern."
+        return "" if search(self.regex, case.conduct(side)) else "It has no match for the pattern."
 
 
 class Contains(Check):
     contains: Texts
 
     def fault(self, case: Case, side: int) -> str:
-        missing = [repr(text) for text in self.contains if text not in case.conduct[side]]
+        conduct = case.conduct(side)
+        missing = [repr(text) for text in self.contains if text not in conduct]
         return f"It lacks {', '.join(missing)}." if missing else ""
 
 
@@ -138,7 +139,8 @@ class NotContains(Check):
     not_contains: Texts
 
     def fault(self, case: Case, side: int) -> str:
-        found = [repr(text) for text in self.not_contains if text in case.conduct[side]]
+        conduct = case.conduct(side)
+        found = [repr(text) for text in self.not_contains if text in conduct]
         return f"It contains {', '.join(found)}." if found else ""
 
 
