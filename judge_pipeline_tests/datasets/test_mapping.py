@@ -77,3 +77,33 @@ def test_a_column_that_appears_late_is_never_dropped_silently(save):
         scan_dataset(path, DatasetOptions())
     dataset = scan_dataset(path, DatasetOptions(column="category=tag"))
     assert (dataset.manifest["category"].iloc[-1], dataset.ignored) == ("late", ["note"])
+
+
+@pytest.mark.parametrize(
+    ("output", "name", "allowed"),
+    [
+        ("meta.answer", "messages.0.content", False),
+        ("meta.answer", "rubric.0.criterion", False),
+        ("meta.answer", "meta", False),
+        ("meta.answer", "meta.", False),
+        ("tries.-1.text", "tries.1.text", False),
+        ("tries.1.text", "tries.-1", False),
+        ("meta.answer", "meta.language", True),
+        ("meta.answer", "messages.count", True),
+        ("tries.-1.text", "tries.1.tier", True),
+    ],
+)
+def test_a_slice_may_not_overlap_graded_text(save, output, name, allowed):
+    row = {
+        "messages": [{"role": "user", "content": "Hi"}],
+        "messages.count": 1,
+        "rubric": [{"criterion": "Greets", "points": 1}],
+        "meta": {"answer": "Hello", "language": "en"},
+        "tries": [{"text": "Yo", "tier": "a"}, {"text": "Hey", "tier": "b"}],
+    }
+    path, options = save("a.jsonl", [row]), DatasetOptions(column=f"output={output}", slice_by=name)
+    if allowed:
+        assert name in scan_dataset(path, options).manifest["tags"][0]
+    else:
+        with pytest.raises(UserError, match="holds graded text"):
+            scan_dataset(path, options)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from judge_pipeline.datasets.cases import Kind
 from judge_pipeline.datasets.columns.names import RETRIEVED, ROLES, TASK, find_column, listed, normalise, role_of
+from judge_pipeline.datasets.columns.paths import lies_in
 from judge_pipeline.datasets.columns.spares import Head, spare_columns
 from judge_pipeline.datasets.conversations.cells import speakers_in
 from judge_pipeline.datasets.conversations.model import Speaker
@@ -66,7 +67,7 @@ def map_columns(columns: Sequence[str], head: Head, options: DatasetOptions) -> 
         raise UserError(f"A {kind} dataset has no role '{unused[0]}'. Drop that --column, or change --kind.")
     roles = [role for role in ROLES if role in used and found[role]]
     sources = {role: asked.get(role) or _settle(role, found[role], head) for role in roles}
-    return Mapping(kind, sources, _tags(columns, sources, options))
+    return Mapping(kind, sources, _tags(columns, sources, head, options))
 
 
 def asked_columns(options: DatasetOptions) -> list[str]:
@@ -75,7 +76,7 @@ def asked_columns(options: DatasetOptions) -> list[str]:
     return list(dict.fromkeys(each for name in names for each in (*name.split("+"), name) if each))
 
 
-def _tags(columns: Sequence[str], sources: Sources, options: DatasetOptions) -> dict[str, str]:
+def _tags(columns: Sequence[str], sources: Sources, head: Head, options: DatasetOptions) -> dict[str, str]:
     labels = ("id", "category", "model", "model_a", "model_b", "must_pass")
     graded = {column for role, names in sources.items() if role not in labels for column in names}
     tags = {}
@@ -83,7 +84,7 @@ def _tags(columns: Sequence[str], sources: Sources, options: DatasetOptions) -> 
         column = find_column(name, columns)
         if column is None:
             raise UnknownColumn(f"No column '{name}' to slice by. Give --slice-by some of: {listed(columns)}.")
-        if column in graded:
+        if any(lies_in(column, each, head) or lies_in(each, column, head) for each in graded):
             raise UserError(f"The column '{name}' holds graded text, which is never stored. Slice by another column.")
         tags[name] = column
     return tags
