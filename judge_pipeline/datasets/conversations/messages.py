@@ -3,7 +3,7 @@
 from itertools import groupby
 from typing import Any
 
-from judge_pipeline.datasets.conversations.model import Part, PartKind, Speaker, Turn
+from judge_pipeline.datasets.conversations.model import InvalidRow, Part, PartKind, Speaker, Turn
 from judge_pipeline.datasets.conversations.parts import (
     CALL_TYPES,
     RESULT_TYPES,
@@ -13,15 +13,10 @@ from judge_pipeline.datasets.conversations.parts import (
     filled,
     take,
 )
+from judge_pipeline.datasets.conversations.roles import BLANK_ROLE, SPEAKERS, cleaned, speaker_of
 from judge_pipeline.datasets.formats.cells import as_list
 from judge_pipeline.datasets.text import as_text
 
-SPEAKERS = {
-    **dict.fromkeys(("system", "developer"), Speaker.SYSTEM),
-    **dict.fromkeys(("user", "human"), Speaker.USER),
-    **dict.fromkeys(("assistant", "gpt", "model", "ai", "bot", "agent", "function_call"), Speaker.ASSISTANT),
-    **dict.fromkeys(("tool", "function", "observation", "function_response", "ipython"), Speaker.TOOL),
-}
 _LANGCHAIN_TYPES = ("system", "human", "ai", "tool", "function")
 _CALLS = ("tool_calls", "toolCalls", "function_call", "invalid_tool_calls", "tools_called")
 _BODIES = ("content", "parts", "refusal", *_CALLS)
@@ -33,7 +28,7 @@ def is_message(value: Any) -> bool:
         return False
     role, _ = _role_and_fields(value)
     if role:
-        return role.strip().lower() in SPEAKERS
+        return role.lower() in SPEAKERS
     is_call = value.get("type") in (*CALL_TYPES, *RESULT_TYPES)
     return is_call and bool(value.get("call_id"))
 
@@ -68,7 +63,7 @@ def reply(value: Any, reader: PartReader) -> Turn:
 
 def _role_and_fields(message: Fields) -> tuple[str, Fields]:
     """The role, which is empty if this is no message, and a copy of the other keys."""
-    kind = message["type"].strip().lower() if isinstance(message.get("type"), str) else None
+    kind = cleaned(message["type"].strip()).lower() if isinstance(message.get("type"), str) else None
     if kind == "constructor" and isinstance(message.get("kwargs"), dict) and isinstance(message.get("id"), list):
         kind = as_text(message["id"][-1:]).strip('[]"').removesuffix("Chunk").removesuffix("Message").lower()
         message = _inner(message, "kwargs")
@@ -79,9 +74,9 @@ def _role_and_fields(message: Fields) -> tuple[str, Fields]:
     if "role" in fields and has_body:
         if kind in ("message", "chat", *_LANGCHAIN_TYPES):
             fields.pop("type", None)
-        return as_text(fields.pop("role")), fields
+        return cleaned(as_text(fields.pop("role"))), fields
     if "from" in fields and "value" in message:
-        return as_text(fields.pop("from")), fields
+        return cleaned(as_text(fields.pop("from"))), fields
     if kind in _LANGCHAIN_TYPES and "content" in message:
         fields.pop("type", None)
         return str(kind), fields
@@ -100,8 +95,10 @@ def _inner(message: Fields, key: str) -> Fields:
 def _turns(message: Any, reader: PartReader) -> list[Turn]:
     role, fields = _role_and_fields(message) if isinstance(message, dict) else ("", {})
     if not role:
+        if fields and message.keys() & {"role", "from"} and not fields.keys() & {"role", "from", "type"}:
+            raise InvalidRow(BLANK_ROLE)
         return [_item(message, reader)]
-    speaker = SPEAKERS.get(role.strip().lower(), Speaker.OTHER)
+    speaker = speaker_of(role)
     if speaker is Speaker.TOOL and not _holds_results(fields):
         return [Turn(speaker, role, (reader.result(fields),))]
     if speaker is Speaker.TOOL:
