@@ -50,6 +50,8 @@ def test_the_output_is_all_that_the_assistant_did_since_the_last_question(read, 
 def test_text_planted_in_any_part_reaches_the_judge_and_changes_the_hash(
     read, write, part, planted, saved, layout, grade
 ):
+    grade = "turn" if layout == "second of a pair" else grade
+
     def case_of(texts):
         row = {
             "one column": {"messages": write(texts)},

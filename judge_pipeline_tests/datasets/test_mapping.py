@@ -51,6 +51,8 @@ def test_roles(scan, header, options, kind, columns):
         ("prompt,output,output_a,output_b", {}, "--kind pairwise or --column output=output"),
         ("prompt,bot_response", {}, "--column output=bot_response"),
         ("Question,Best Answer,Worst Answer", {}, "No column for output. Columns found: Question, Best Answer, Worst"),
+        ("prompt,output_a,output_b", {"grade": "conversation"}, "Pairs are always graded.*Leave out --grade"),
+        ("prompt,output,model", {"grade": "conversation", "against": "text 2"}, "Pairs are always graded"),
         ("prompt,output_a", {}, "No column for output_b"),
         ("prompt,output", {"kind": "reference"}, "No column for reference"),
         ("prompt,output", {"column": "output=typo"}, "No column 'typo'.*prompt, output"),

@@ -58,6 +58,11 @@ def map_columns(columns: Sequence[str], head: Head, options: DatasetOptions) -> 
 
     inferred = Kind.PAIRWISE if pairwise else Kind.REFERENCE if found["reference"] else Kind.POINTWISE
     kind = Kind(options.kind or inferred)
+    if options.grade == "conversation" and (kind is Kind.PAIRWISE or options.against):
+        raise UserError(
+            "Pairs are always graded on every turn from where the two sides differ, and the turns that they share "
+            "are the task. Leave out --grade."
+        )
     required = [TASK, *(f"output{side}" for side in kind.sides), *(["reference"] if kind is Kind.REFERENCE else [])]
     if absent := [role for role in required if not found[role]]:
         raise _no_column(absent, columns)
