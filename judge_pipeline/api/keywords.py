@@ -6,6 +6,10 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+import pandas as pd
+
+from judge_pipeline.api.result import Result
+from judge_pipeline.engine.stores import is_unnamed
 from judge_pipeline.errors import UserError
 from judge_pipeline.flag_names import in_keywords
 from judge_pipeline.settings import Settings
@@ -41,7 +45,7 @@ class Keywords(GateKeywords, total=False):
 
     experiment: str
     run_name: str
-    baseline: str
+    baseline: str | Result
     early_stop: bool
     output: FilePath
     report: FilePath
@@ -93,7 +97,23 @@ def spell_out(function: Callable[..., Any], keywords: type) -> None:
 
 def as_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
     """The values as `judge.yaml` would give them. None means that a keyword was left out."""
-    return {name: _plain(value) for name, value in keywords.items() if value is not None}
+    return {name: _setting(name, value) for name, value in keywords.items() if value is not None}
+
+
+def _setting(name: str, value: Any) -> Any:
+    if name in ("questions", "labels") and isinstance(value, pd.DataFrame | list):
+        raise UserError(
+            f"{name} takes a path, since a run reads it again later. Save the rows with "
+            f'frame.to_parquet("{name}.parquet"), and pass {name}="{name}.parquet".'
+        )
+    if name == "baseline" and isinstance(value, Result):
+        if is_unnamed(value.run_id):
+            raise UserError(
+                'A baseline must belong to an experiment. Evaluate it again with experiment="NAME", which reuses its '
+                "judgments, or pass both results to compare()."
+            )
+        return value.run_id
+    return _plain(value)
 
 
 def _plain(value: Any) -> Any:

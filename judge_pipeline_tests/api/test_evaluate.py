@@ -83,6 +83,14 @@ def test_the_verdict_is_the_commands_and_a_failure_shows_the_worst_rows(server):
     assert "came from Python" in llm_judge("experiments", "report", "qa/v2", "--include-text").out
 
 
+def test_a_result_may_be_the_baseline(server):
+    first = jp.evaluate(worth(*[9] * 8), experiment="qa")
+    second = jp.evaluate(worth(*[3] * 8), baseline=first)
+    assert (second.verdict, second.comparison.baseline_id) == ("regression", first.run_id)
+    with pytest.raises(jp.UserError, match="must belong to an experiment"):
+        jp.evaluate(worth(1), baseline=second)
+
+
 def test_a_missed_minimum_shows_the_lowest_rows(server):
     with pytest.raises(AssertionError, match=r"(?s)below the minimum of 0.8.*Lowest scores.*r1: 0.000"):
         jp.evaluate(worth(10, 1), min_score=0.8).assert_passed()
@@ -108,6 +116,8 @@ def test_a_dry_run_returns_the_estimate(server):
         (worth(1), {"early_stop": True}, 'early_stop=True needs a run to compare with. Add baseline="RUN".'),
         (worth(1), {"criterias": []}, "Did you mean 'criteria'?"),
         (worth(1), {"criteria": [len]}, "mark the function len with @judge_pipeline.scorer"),
+        (worth(1), {"questions": pd.DataFrame(worth(1))}, 'pass questions="questions.parquet"'),
+        (worth(1), {"labels": pd.DataFrame(worth(1))}, 'pass labels="labels.parquet"'),
         ([], {}, "It has no rows"),
         ([1], {}, "Give each row as a dict"),
         ({"prompt": ["a"]}, {}, "Cannot judge a dict"),
