@@ -51,6 +51,8 @@ def test_roles(scan, header, options, kind, columns):
         ("prompt,output,output_a,output_b", {}, "--kind pairwise or --column output=output"),
         ("prompt,bot_response", {}, "--column output=bot_response"),
         ("Question,Best Answer,Worst Answer", {}, "No column for output. Columns found: Question, Best Answer, Worst"),
+        ("prompt,output_a,output_b", {"grade": "conversation"}, "Pairs are always graded.*Leave out --grade"),
+        ("prompt,output,model", {"grade": "conversation", "against": "text 2"}, "Pairs are always graded"),
         ("prompt,output_a", {}, "No column for output_b"),
         ("prompt,output", {"kind": "reference"}, "No column for reference"),
         ("prompt,output", {"column": "output=typo"}, "No column 'typo'.*prompt, output"),
@@ -77,3 +79,33 @@ def test_a_column_that_appears_late_is_never_dropped_silently(save):
         scan_dataset(path, DatasetOptions())
     dataset = scan_dataset(path, DatasetOptions(column="category=tag"))
     assert (dataset.manifest["category"].iloc[-1], dataset.ignored) == ("late", ["note"])
+
+
+@pytest.mark.parametrize(
+    ("output", "name", "allowed"),
+    [
+        ("meta.answer", "messages.0.content", False),
+        ("meta.answer", "rubric.0.criterion", False),
+        ("meta.answer", "meta", False),
+        ("meta.answer", "meta.", False),
+        ("tries.-1.text", "tries.1.text", False),
+        ("tries.1.text", "tries.-1", False),
+        ("meta.answer", "meta.language", True),
+        ("meta.answer", "messages.count", True),
+        ("tries.-1.text", "tries.1.tier", True),
+    ],
+)
+def test_a_slice_may_not_overlap_graded_text(save, output, name, allowed):
+    row = {
+        "messages": [{"role": "user", "content": "Hi"}],
+        "messages.count": 1,
+        "rubric": [{"criterion": "Greets", "points": 1}],
+        "meta": {"answer": "Hello", "language": "en"},
+        "tries": [{"text": "Yo", "tier": "a"}, {"text": "Hey", "tier": "b"}],
+    }
+    path, options = save("a.jsonl", [row]), DatasetOptions(column=f"output={output}", slice_by=name)
+    if allowed:
+        assert name in scan_dataset(path, options).manifest["tags"][0]
+    else:
+        with pytest.raises(UserError, match="holds graded text"):
+            scan_dataset(path, options)
