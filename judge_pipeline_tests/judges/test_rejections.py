@@ -2,6 +2,8 @@
 
 import asyncio
 import http.server
+import importlib
+import logging
 import os
 import ssl
 import subprocess
@@ -53,6 +55,14 @@ def test_a_missing_key_is_named(server, batch, monkeypatch, provider):
     said = batch(provider, rows=20, code=2).err
     assert f"No API key is set. Check {provider.upper()}_API_KEY." in said
     assert not server.calls
+
+
+def test_litellm_stays_silent_when_the_program_configures_its_logging(caplog):
+    importlib.import_module("judge_pipeline.judges.providers.hosted.through_litellm")
+    logger = logging.getLogger("LiteLLM")
+    logger.disabled = False  # as `logging.config.dictConfig` leaves it, which Dagster calls
+    logger.error("A prompt")
+    assert not caplog.records
 
 
 def test_a_missing_package_is_named(server, batch, monkeypatch):

@@ -37,7 +37,8 @@ from litellm.utils import get_optional_params  # noqa: E402
 
 litellm.disable_hf_tokenizer_download = True
 litellm.suppress_debug_info = True
-logging.getLogger("LiteLLM").disabled = True  # its records can hold prompts
+# Its records can hold prompts. Unlike `disabled`, a filter outlasts the program's own `dictConfig`.
+logging.getLogger("LiteLLM").addFilter(lambda _: False)
 
 CONNECT_ERRORS = (
     aiohttp.ClientConnectorError,
