@@ -83,6 +83,13 @@ def test_what_a_function_gathers_as_it_runs_does_not_make_it_another_criterion(d
     assert digests_of(ok)[0] == before[0]
 
 
+def test_a_counter_that_the_function_keeps_in_an_attribute_is_no_change(define):
+    ok = define("class Seen:\n    count = 0\nSEEN = Seen()\ndef ok(row):\n    Seen.count += 1\n    SEEN.count += 1\n")
+    before = digests_of(ok)
+    ok("a")
+    assert digests_of(ok) == before
+
+
 def test_a_new_key_is_no_change(define, monkeypatch):
     found = set()
     for key in ("first-key", "second-key"):

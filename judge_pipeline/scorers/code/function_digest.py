@@ -10,7 +10,7 @@ import numbers
 import operator
 import re
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import Enum
 from functools import cached_property, partial, partialmethod
 from pathlib import PurePath
@@ -53,17 +53,18 @@ def digests_of(function: Callable[..., Any]) -> tuple[str, str]:
     The first covers source and the values that cannot change, and is the same on every machine. The second also covers
     what may differ between processes: the code as it was loaded, and the contents of lists, tables and other objects.
     """
-    module = inspect.unwrap(function).__globals__.get("__name__")
-    everything, constants = _Speller(module, only_fixed=False), _Speller(module, only_fixed=True)
+    own = inspect.unwrap(function)
+    module, counters = own.__globals__.get("__name__"), _names(own, "STORE_ATTR")
+    everything, constants = _Speller(module, only_fixed=False, counters=counters), _Speller(module, only_fixed=True)
     state, assigned = [everything.spell(function)], set()
     for each in everything.definitions:  # it grows as they are spelled
         known = len(everything.definitions)
-        state += [_instructions(each), *map(everything.spell, [*_values_used(each), *_attributes(each)])]
+        state += [_instructions(each), *map(everything.spell, [*_values_used(each), *_attributes(each, counters)])]
         everything.sort_from(known)
         assigned |= _names(each, "STORE_ATTR")
     source = set()
     for each in everything.definitions:
-        values = _values_used(each) + [(name, value) for name, value in _attributes(each) if name not in assigned]
+        values = _values_used(each) + _attributes(each, assigned)
         source.add(_hash([_source_of(each) or _instructions(each), *filter(None, map(constants.spell_named, values))]))
     return _hash(sorted(source)), _hash(state)
 
@@ -71,8 +72,12 @@ def digests_of(function: Callable[..., Any]) -> tuple[str, str]:
 class _Speller:
     """Spells values as text that is the same in every process, and notes the module's own code that they hold."""
 
-    def __init__(self, module: str | None, only_fixed: bool) -> None:
-        """With `only_fixed`, whatever could change while a process runs, or belongs to a library, is an empty text."""
+    def __init__(self, module: str | None, only_fixed: bool, counters: Collection[str] = ()) -> None:
+        """With `only_fixed`, whatever could change while a process runs, or belongs to a library, is an empty text.
+
+        `counters` are the attributes that the function assigns itself, which are left out.
+        """
+        self._counters = counters
         self.definitions: list[Definition] = []
         self._module, self._only_fixed, self._secrets = module, only_fixed, secrets()
         self._spelled: dict[int, tuple[Any, str]] = {}
@@ -116,7 +121,9 @@ class _Speller:
         """A library's own objects, such as a client, are not looked into: much in them differs between processes."""
         parts = _contents(value)
         if self._is_own(type(value)) or dataclasses.is_dataclass(type(value)) or isinstance(value, SimpleNamespace):
-            return [*parts, object.__getstate__(value)]
+            state = object.__getstate__(value) or {}  # with slots, a pair: the other attributes, and those
+            groups = state if isinstance(state, tuple) else (state,)
+            return parts + [item for each in groups for item in (each or {}).items() if item[0] not in self._counters]
         if callable(value) and getattr(value, "__module__", None) == self._module:
             return [getattr(value, "__wrapped__", None)]
         return [(value if isinstance(value, Definition) else type(value)).__qualname__, *parts]
@@ -195,9 +202,9 @@ def _values_used(definition: Definition) -> list[tuple[str, Any]]:
     return [(name, values[name]) for name in sorted(values.keys() - _names(definition, "STORE_GLOBAL", "STORE_DEREF"))]
 
 
-def _attributes(definition: Definition) -> list[tuple[str, Any]]:
+def _attributes(definition: Definition, without: Collection[str]) -> list[tuple[str, Any]]:
     """Without the data that Python and libraries keep under names such as `__doc__`."""
-    items = sorted(vars(definition).items())
+    items = sorted(item for item in vars(definition).items() if item[0] not in without)
     return [(name, value) for name, value in items if name != MARK and (callable(value) or not name.startswith("__"))]
 
 
