@@ -47,26 +47,29 @@ def round_trip(url):
 
 
 def seconds(rows, address, flags):
-    """The whole command, on a database that has no tables yet."""
+    """The whole command: on a database that has no tables yet, and then for other rows."""
+    took = []
     with JudgeServer(latency=1) as judge:
         env = judge.environment | {"JUDGE_DB_PATH": address}
-        began = time.monotonic()
-        run("llm-judge", "batch", "--input", "rows.jsonl", "--experiment", "latency", *flags, env=env)
-        took = time.monotonic() - began
-    (stored,) = json.loads(run("llm-judge", "experiments", "runs", "--json", env=env))
-    assert stored["ok"] == judge.answered == rows
+        for worth in (5, 6):
+            command = ("batch", "--input", write_rows("rows.jsonl", [worth] * rows), "--experiment", "latency", *flags)
+            began = time.monotonic()
+            run("llm-judge", *command, env=env)
+            took.append(time.monotonic() - began)
+    stored = json.loads(run("llm-judge", "experiments", "runs", "--json", env=env))
+    assert sum(each["ok"] for each in stored) == judge.answered == 2 * rows
     return took
 
 
 def main(rows=10_000, workers=None):
     flags = ["--workers", workers] if workers else []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), services.postgres() as postgres:
-        write_rows("rows.jsonl", [5] * rows)
         distant = postgres.url.replace(f":{postgres.port}/", f":{delaying_proxy(postgres.port)}/")
-        near, far = seconds(rows, "runs.db", flags), seconds(rows, distant, flags)
-        print(f"{rows:,} rows on SQLite: {near:.1f} s")
-        print(f"On Postgres, {1000 * round_trip(distant):.0f} ms away: {far:.1f} s ({far / near - 1:+.1%})")
-    sys.exit(far > MOST_SLOWDOWN * near)
+        pairs = list(zip(seconds(rows, "runs.db", flags), seconds(rows, distant, flags), strict=True))
+        print(f"{rows:,} rows, with Postgres {1000 * round_trip(distant):.0f} ms away")
+        for name, (near, far) in zip(("First run", "Later run"), pairs, strict=True):
+            print(f"{name}: {near:.1f} s on SQLite, {far:.1f} s on Postgres ({far / near - 1:+.1%})")
+    sys.exit(any(far > MOST_SLOWDOWN * near for near, far in pairs))
 
 
 if __name__ == "__main__":

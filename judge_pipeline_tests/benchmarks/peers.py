@@ -22,8 +22,18 @@ REPLIES = {"inspect": "It helps.\nGRADE: C", "promptfoo": '{"pass": true, "score
 OFFLINE = {f"PROMPTFOO_DISABLE_{name}": "1" for name in ("TELEMETRY", "UPDATE", "SHARING", "REMOTE_GENERATION")}
 TIME_LIMIT = 240
 HOSTED = ["--provider", "openai", "--model", "gpt-6-luna"]
-OURS = {"llm-judge": [], "llm-judge-openai": HOSTED, "llm-judge-openai-reused": HOSTED}
-"""The last is timed on a second run of the same rows, which makes no call."""
+OURS = {
+    "llm-judge": [],
+    "llm-judge-later": ["--no-reuse"],
+    "llm-judge-openai": HOSTED,
+    "llm-judge-openai-reused": HOSTED,
+}
+SECOND_RUN = ("llm-judge-later", "llm-judge-openai-reused")
+"""These are timed on a second run of the same rows. One pays for them again, and the other makes no call."""
+ONLY_IN = {"llm-judge-later": ("wide", "cluster")} | {
+    tool: ("startup", "overhead") for tool in OURS if "openai" in tool
+}
+"""The other cases time the pacer, which every provider shares, or a limit on the rate, which is not remembered."""
 
 
 class Case(NamedTuple):
@@ -80,8 +90,10 @@ def run_case(name, tool, folder):
         env = server.environment | OFFLINE | {"HOME": home, "LOCAL_BASE_URL": server.url, "LOCAL_API_KEY": "unused"}
         env |= {"OPENAI_BASE_URL": server.url, "OPENAI_API_KEY": "unused"}
         arguments = ["timeout", TIME_LIMIT, *command(tool, case, folder, server.url)]
-        if tool.endswith("-reused"):
+        if tool in SECOND_RUN:
             measure([*arguments, "--run-name", "first"], env)
+            server.calls.clear()
+            server.answered, server.refused, server.first = 0, 0, None
         took = measure(arguments, env, codes=range(256))
     rate = server.answered / (server.last - server.first) if server.answered else 0
     used = f"{rate / server.per_second:.0%}" if server.per_second else ""
@@ -103,7 +115,7 @@ def main():
     print_row("case", "tool", "seconds", "CPU seconds", "MB", "rows judged", "refused", "of the allowed rate")
     for name in options.cases:
         for tool in options.tools:
-            if name in ("startup", "overhead") or not OURS.get(tool):  # the others time the pacer, which all share
+            if name in ONLY_IN.get(tool, CASES):
                 run_case(name, tool, folder)
 
 
