@@ -118,10 +118,14 @@ def find_baseline(run: Run, stores: Stores, wait: bool = True) -> Baseline | NoB
     fixed = stores.main().runs.get(run.baseline_id) if run.baseline_id else None
     if run.baseline_id and not fixed:
         return NoBaseline(f"The baseline {run.baseline_id} was deleted. Launch again, or name another.", expected=True)
-    if not (run.follows and wait):
-        if fixed and wait:
-            fixed = _once_judged(fixed, run, stores.main())
-        return baseline_from(fixed, stores) if fixed else NoBaseline()
+    if run.follows and wait:
+        return _followed_baseline(run, stores)
+    if not fixed:
+        return NoBaseline()
+    return baseline_from(_once_judged(fixed, run, stores.main()) if wait else fixed, stores)
+
+
+def _followed_baseline(run: Run, stores: Stores) -> Baseline | NoBaseline:
     earlier = _once_decided(run, stores.main())
     if waiting := waiting_before(run, stores.main()):
         reason = f"The version before it, {waiting.id}, waits for a batch. Collect or cancel that, and launch again."

@@ -4,10 +4,13 @@ A judge with other settings or prompts starts afresh: they may make every row fa
 cheaply.
 """
 
+import sqlalchemy as sa
+
 from judge_pipeline.judges.model import Capacity
 from judge_pipeline.scorers.spec import JudgeSpec
+from judge_pipeline.store.bundling import later
 from judge_pipeline.store.database import Database
-from judge_pipeline.store.statements import insert_many, or_replace
+from judge_pipeline.store.statements import upsert
 from judge_pipeline.store.tables import capacities
 
 
@@ -20,6 +23,9 @@ class Capacities:
         return next((Capacity(row.in_flight, row.latency) for row in rows), Capacity())
 
     def remember(self, judge: JudgeSpec, capacity: Capacity) -> None:
-        row, conflict = (judge.as_asked().digest, *capacity), or_replace("judge", Capacity._fields)
-        names = capacities.c.keys()
-        self._database.write(lambda connection: insert_many(connection, capacities, names, [row], conflict))
+        row = {"judge": judge.as_asked().digest, **capacity._asdict()}
+
+        def save(connection: sa.Connection) -> None:
+            later(connection, upsert(connection, capacities, row, changing=capacity._fields))
+
+        self._database.write(save)

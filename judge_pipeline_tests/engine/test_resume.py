@@ -98,6 +98,7 @@ def test_after_sigkill_only_the_rows_in_flight_are_asked_again(server):
         wait_for(lambda: server.answered > 100)
         process.kill()
         process.wait()
+    assert len(server.calls) < 400
     server.script = None
     run("llm-judge", *BATCH, "--workers", "4", "--resume")
     assert_whole(400)

@@ -234,7 +234,8 @@ def test_a_column_of_messages_is_shown_as_turns_with_thinking_only_if_kept(judge
     row = {name: chat("Be brief.", "<think>Hm.</think>Hello"), **others}
     judged([row], asking(f"{{{{{name}}}}}|{{{{output}}}}"), keep_thinking=keep_thinking)
     thought = "<think>Hm.</think>" if keep_thinking else ""
-    assert judge.calls[0].prompt.startswith(f"system: Be brief.\n\nuser: Hi\n\nassistant: {thought}Hello|")
+    output = others.get("answer", f"{thought}Hello")
+    assert judge.calls[0].prompt == f"system: Be brief.\n\nuser: Hi\n\nassistant: {thought}Hello|{output}"
 
 
 @pytest.mark.parametrize("against", ["old", None])

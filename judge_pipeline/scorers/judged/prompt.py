@@ -82,7 +82,7 @@ class OwnPrompt(JudgedDefinition):
         return settled
 
     def scorer(self, spec: JudgeSpec, kind: Kind) -> "PromptScorer":
-        return PromptScorer(self, spec, kind)
+        return PromptScorer(self, spec)
 
     def describe(self) -> str:
         return self.prompt
@@ -104,14 +104,12 @@ class OwnPrompt(JudgedDefinition):
 
 
 class PromptScorer:
-    def __init__(self, own: OwnPrompt, spec: JudgeSpec, kind: Kind) -> None:
+    def __init__(self, own: OwnPrompt, spec: JudgeSpec) -> None:
         self.spec, self.max_tokens, self.scores = spec, own.max_tokens or ROOM, own.scores
         self._own, self._names, roles = own, names_in(own.prompt), own.roles
         self.opening = opening_of(own.prompt)
         self._needs_reference = "reference" in roles
         self.compares = "output_a" in roles
-        asks_twice = spec.mitigate_bias if self.compares else kind is Kind.PAIRWISE
-        self._swaps = (False, True) if asks_twice else (False,)
 
         low, high = min(self.scores.values()), max(self.scores.values())
         if own.choices and low >= 0 and high <= 1:
@@ -128,8 +126,10 @@ class PromptScorer:
     def questions(self, case: Case) -> list[Question]:
         if self._needs_reference and not case.references:
             return []
+        orders = 2 if self.spec.mitigate_bias else 1
         questions = []
-        for swapped, about in zip(self._swaps, [case, case] if self.compares else each_side(case), strict=False):
+        for number, about in enumerate([case] * orders if self.compares else each_side(case)):
+            swapped = number == 1  # B comes first, or is the only one shown
             values = values_of(self.shown(about, swapped), self._names, self._own.sources, swapped)
             questions.append(Question(about, FilledPrompt(self, self._own.prompt, values, swapped)))
         return questions
